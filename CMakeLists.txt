@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.18)
+project(rushlight LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+option(RUSHLIGHT_TEST_16_LANES "Also build the AVX-512 kernels' shapes on AVX2, for tests" OFF)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+  csrc/bindings/module.cpp csrc/dispatch.cpp csrc/runtime/memory.cpp csrc/runtime/thread_pool.cpp)
+target_link_libraries(_native PRIVATE Python::NumPy Threads::Threads)
+target_compile_options(_native PRIVATE -Wall -Wextra)
+
+# The same source once for each instruction set, each in a namespace of its own.
+function(add_kernels name)
+  add_library(kernels_${name} OBJECT csrc/kernels/table.cpp)
+  target_compile_definitions(kernels_${name} PRIVATE RUSHLIGHT_ISA=${name})
+  target_compile_options(kernels_${name} PRIVATE
+    -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno ${ARGN}
+    # GCC would turn short vector copies into calls to memcpy.
+    $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+  target_link_libraries(_native PRIVATE kernels_${name})
+endfunction()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  target_compile_definitions(_native PRIVATE RUSHLIGHT_X86)
+  add_kernels(avx2 -mavx2 -mfma -mtune=haswell)
+  add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+  if(RUSHLIGHT_TEST_16_LANES)
+    target_compile_definitions(_native PRIVATE RUSHLIGHT_TEST_16_LANES)
+    add_kernels(lanes16 -mavx2 -mfma -O1 -DRUSHLIGHT_LOWERED_16_LANES)
+  endif()
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION rushlight/_kernels)

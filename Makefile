@@ -1,0 +1,50 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NATIVE_SOURCES := $(shell find csrc -name '*.h' -o -name '*.cpp')
+# The tools of one of pyproject.toml's extras, which need no new build of the package.
+extra = $$($(BIN)/python -c "import tomllib; \
+	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$(1)'])")
+
+.PHONY: demo test parity lint format clean
+
+demo: .venv/installed
+	$(BIN)/rushlight info
+	$(BIN)/rushlight run examples/fashion_mnist.py
+
+test: .venv/has-test
+	$(BIN)/python -m pytest -q --doctest-modules --ignore tests/parity tests src
+
+parity: .venv/has-test .venv/has-torch
+	$(BIN)/python -m pytest -q tests/parity
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES)
+
+format: .venv/has-lint
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(NATIVE_SOURCES)
+
+clean:
+	rm -rf .venv build
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml CMakeLists.txt $(NATIVE_SOURCES) | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/has-test .venv/has-lint: .venv/has-%: .venv/installed
+	$(PIP) $(call extra,$*)
+	touch $@
+
+.venv/has-torch: | $(BIN)/python
+	$(PIP) torch==2.13.0 expecttest
+	touch $@

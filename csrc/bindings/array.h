@@ -1,0 +1,85 @@
+// NumPy arrays as arguments, and the checks that keep a wrong one from reaching a kernel.
+//
+// This reads NumPy's own structure: the buffer protocol and DLPack each cost more for one argument
+// than a small kernel takes to run.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <initializer_list>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "../kernels.h"
+
+namespace rushlight {
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+// An aligned array of 4-byte elements in native byte order. `Type` is NumPy's number for them.
+template <class Element, int Type, bool Writable>
+struct Array {
+  static bool accepts(PyObject* object) {
+    if (!PyArray_Check(object)) return false;
+    auto* array = reinterpret_cast<PyArrayObject*>(object);
+    return PyArray_TYPE(array) == Type &&
+           (Writable ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array));
+  }
+
+  Element* data() const { return static_cast<Element*>(PyArray_DATA(array)); }
+  int dims() const { return PyArray_NDIM(array); }
+  Index size(int axis) const { return PyArray_DIM(array, axis); }
+  Index step(int axis) const { return size(axis) == 1 ? 0 : PyArray_STRIDE(array, axis) / 4; }
+  Index count() const { return PyArray_SIZE(array); }
+
+  void require_shape(std::initializer_list<Index> shape) const {
+    bool matches = dims() == static_cast<int>(shape.size());
+    for (int a = 0; matches && a < dims(); ++a) matches = size(a) == shape.begin()[a];
+    require(matches, "an array's shape does not fit the other arguments");
+  }
+
+  Element* contiguous() const {
+    require(PyArray_IS_C_CONTIGUOUS(array), "an array is not contiguous");
+    return data();
+  }
+
+  Element* contiguous(std::initializer_list<Index> shape) const {
+    require_shape(shape);
+    return contiguous();
+  }
+
+  PyArrayObject* array;
+};
+
+using Input = Array<float, NPY_FLOAT32, false>;
+using Output = Array<float, NPY_FLOAT32, true>;
+using Positions = Array<std::int32_t, NPY_INT32, true>;
+
+template <class Any>
+float* contiguous_or_null(const std::optional<Any>& array, std::initializer_list<Index> shape) {
+  return array ? array->contiguous(shape) : nullptr;
+}
+
+}  // namespace rushlight
+
+namespace nanobind::detail {
+
+template <class Element, int Type, bool Writable>
+struct type_caster<rushlight::Array<Element, Type, Writable>> {
+  using Array = rushlight::Array<Element, Type, Writable>;
+  NB_TYPE_CASTER(Array, const_name("numpy.ndarray"))
+
+  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
+    value.array = reinterpret_cast<PyArrayObject*>(source.ptr());
+    return Array::accepts(source.ptr());
+  }
+};
+
+}  // namespace nanobind::detail

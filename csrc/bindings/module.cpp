@@ -1,0 +1,55 @@
+// The extension module. Only rushlight._kernels imports it.
+#include <nanobind/stl/string.h>
+
+#include "../runtime/memory.h"
+#include "../runtime/thread_pool.h"
+#include "elementwise.h"
+#include "matrices.h"
+#include "windows.h"
+
+namespace rushlight {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+PyDataMem_Handler numpy_allocator = {
+    "rushlight",
+    1,
+    {
+        nullptr,
+        [](void*, size_t bytes) { return allocate(bytes); },
+        [](void*, size_t count, size_t size) { return allocate_zeroed(count * size); },
+        [](void*, void* data, size_t bytes) { return reallocate(data, bytes); },
+        [](void*, void* data, size_t) { release(data); },
+    },
+};
+
+// NumPy keeps its allocator in a context variable, so this affects the calling context alone.
+void use_cached_memory() {
+  const auto handler = nanobind::steal(PyCapsule_New(&numpy_allocator, "mem_handler", nullptr));
+  if (!handler.is_valid() || !nanobind::steal(PyDataMem_SetHandler(handler.ptr())).is_valid()) {
+    throw nanobind::python_error();
+  }
+}
+
+}  // namespace
+}  // namespace rushlight
+
+NB_MODULE(_native, module) {
+  using namespace rushlight;
+  if (PyArray_ImportNumPyAPI() < 0) throw nanobind::python_error();
+
+  module.def("instruction_sets", instruction_sets);
+  module.def("select_instruction_set", select_instruction_set);
+  module.def("set_thread_count", [](int threads) {
+    require(threads >= 1, "the thread count must be positive");
+    set_thread_count(std::min(threads, kMostThreads));
+  });
+  module.def("use_cached_memory", use_cached_memory);
+  module.def("cached_bytes", cached_bytes);
+  module.def("multiply_adds", [](Index rounds) { return kernels().multiply_adds(rounds); });
+
+  bind_elementwise(module);
+  bind_matrices(module);
+  bind_windows(module);
+}

@@ -1,0 +1,168 @@
+// Bindings of the kernels that slide a window over images: convolution and pooling.
+#pragma once
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <climits>
+#include <vector>
+
+#include "../dispatch.h"
+#include "array.h"
+
+namespace rushlight {
+
+using Sizes = std::vector<Index>;
+
+template <class Any>
+Images images_of(const Any& array, int spatial) {
+  require(spatial >= 1 && spatial <= kSpatial && array.dims() == spatial + 2,
+          "images need a batch axis, a channel axis and the window's one to three axes");
+  require(array.count() > 0, "images must not be empty");
+  Images images{reinterpret_cast<float*>(array.data()),
+                array.size(0),
+                array.size(1),
+                {1, 1, 1},
+                array.step(0),
+                array.size(1) == 1 ? 1 : array.step(1),
+                {0, 0, 0}};
+  for (int a = 0; a < spatial; ++a) {
+    images.size[kSpatial - spatial + a] = array.size(2 + a);
+    images.step[kSpatial - spatial + a] = array.step(2 + a);
+  }
+  return images;
+}
+
+template <class Any>
+Images dense_channels_last(const Any& array, int spatial) {
+  const Images images = images_of(array, spatial);
+  bool dense = images.channel_step == 1;
+  Index expected = images.channels;
+  for (int a = kSpatial - 1; a >= 0; expected *= images.size[a--]) {
+    dense &= images.size[a] == 1 || images.step[a] == expected;
+  }
+  require(dense && (images.batch == 1 || images.batch_step == expected),
+          "images must be dense with their channels last");
+  return images;
+}
+
+inline Window window_of(const Sizes& kernel, const Sizes& stride, const Sizes& dilation,
+                        const Sizes& padding) {
+  const std::size_t spatial = kernel.size();
+  require(spatial <= kSpatial && stride.size() == spatial && dilation.size() == spatial &&
+              padding.size() == spatial,
+          "a window needs a kernel size, stride, dilation and padding for each axis");
+  Window window{{{1, 1, 1, 0}, {1, 1, 1, 0}, {1, 1, 1, 0}}};
+  double taps = 1;
+  for (std::size_t a = 0; a < spatial; ++a) {
+    for (Index value : {kernel[a], stride[a], dilation[a]}) {
+      require(value >= 1 && value <= INT_MAX, "a window's sizes must be positive 32-bit numbers");
+    }
+    require(padding[a] >= 0 && padding[a] <= INT_MAX,
+            "padding must be a non-negative 32-bit number");
+    require((taps *= static_cast<double>(kernel[a])) <= INT_MAX, "a window has too many taps");
+    window.axis[kSpatial - spatial + a] = {kernel[a], stride[a], dilation[a], padding[a]};
+  }
+  return window;
+}
+
+// The kernels treat whatever lies outside an image as padding, so any spatial sizes are safe.
+template <class Weight>
+Convolution convolution_of(const Images& input, const Weight& weight, const Images& output,
+                           Index groups, const Sizes& stride, const Sizes& dilation,
+                           const Sizes& padding) {
+  require(weight.dims() >= 3, "a weight needs at least three axes");
+  require(groups >= 1 && input.batch == output.batch && output.channels % groups == 0 &&
+              input.channels % groups == 0 && weight.size(0) == output.channels &&
+              weight.size(1) == input.channels / groups,
+          "the batches, channels and groups of a convolution do not agree");
+  Sizes kernel;
+  for (int a = 2; a < weight.dims(); ++a) kernel.push_back(weight.size(a));
+  return {input,   output, weight.contiguous(),
+          nullptr, groups, window_of(kernel, stride, dilation, padding)};
+}
+
+inline Pooling pooling_of(const Images& input, const Images& output,
+                          const std::optional<Positions>& winners, const Window& window,
+                          int spatial) {
+  require(input.batch == output.batch && input.channels == output.channels,
+          "pooling keeps the batch and the channels");
+  require(input.size[0] * input.size[1] * input.size[2] <= INT_MAX, "an image has too many pixels");
+  if (!winners) return {input, output, nullptr, window};
+  const Images layout = dense_channels_last(*winners, spatial);
+  bool same = layout.batch == output.batch && layout.channels == output.channels;
+  for (int a = 0; a < kSpatial; ++a) same &= layout.size[a] == output.size[a];
+  require(same, "the winners must have the shape of the pooled images");
+  return {input, output, winners->data(), window};
+}
+
+inline void bind_windows(nanobind::module_& module) {
+  using namespace nanobind::literals;
+  using Unlocked = nanobind::gil_scoped_release;
+
+  module.def(
+      "conv_output",
+      [](Input input, Input weight, std::optional<Input> bias, Output output, Index groups,
+         Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
+        const int spatial = weight.dims() - 2;
+        Convolution conv =
+            convolution_of(images_of(input, spatial), weight, dense_channels_last(output, spatial),
+                           groups, stride, dilation, padding);
+        conv.bias = contiguous_or_null(bias, {conv.output.channels});
+        Unlocked unlocked;
+        kernels().conv_output(conv, winograd);
+      },
+      "input"_a, "weight"_a, "bias"_a.none(), "output"_a, "groups"_a, "stride"_a, "dilation"_a,
+      "padding"_a, "winograd"_a);
+
+  module.def(
+      "conv_input_gradient",
+      [](Input output, Input weight, std::optional<Input> bias, Output input, Index groups,
+         Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
+        const int spatial = weight.dims() - 2;
+        Convolution conv =
+            convolution_of(dense_channels_last(input, spatial), weight, images_of(output, spatial),
+                           groups, stride, dilation, padding);
+        conv.bias = contiguous_or_null(bias, {conv.input.channels});
+        Unlocked unlocked;
+        kernels().conv_input_gradient(conv, winograd);
+      },
+      "output"_a, "weight"_a, "bias"_a.none(), "input"_a, "groups"_a, "stride"_a, "dilation"_a,
+      "padding"_a, "winograd"_a);
+
+  module.def(
+      "conv_weight_gradient", [](Input input, Input output, Output weight, Index groups,
+                                 Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
+        const int spatial = weight.dims() - 2;
+        const Convolution conv =
+            convolution_of(images_of(input, spatial), weight, dense_channels_last(output, spatial),
+                           groups, stride, dilation, padding);
+        Unlocked unlocked;
+        kernels().conv_weight_gradient(conv, winograd);
+      });
+
+  module.def(
+      "max_pool",
+      [](Input input, Output output, std::optional<Positions> winners, Sizes kernel, Sizes stride,
+         Sizes dilation, Sizes padding) {
+        const int spatial = static_cast<int>(kernel.size());
+        const Pooling pool =
+            pooling_of(dense_channels_last(input, spatial), dense_channels_last(output, spatial),
+                       winners, window_of(kernel, stride, dilation, padding), spatial);
+        Unlocked unlocked;
+        kernels().max_pool(pool);
+      },
+      "input"_a, "output"_a, "winners"_a.none(), "kernel"_a, "stride"_a, "dilation"_a, "padding"_a);
+
+  module.def("max_pool_gradient", [](Output input, Input output, Positions winners, Sizes kernel,
+                                     Sizes stride, Sizes dilation, Sizes padding) {
+    const int spatial = static_cast<int>(kernel.size());
+    const Pooling pool =
+        pooling_of(dense_channels_last(input, spatial), dense_channels_last(output, spatial),
+                   winners, window_of(kernel, stride, dilation, padding), spatial);
+    Unlocked unlocked;
+    kernels().max_pool_gradient(pool);
+  });
+}
+
+}  // namespace rushlight

@@ -1,0 +1,132 @@
+// Batched matrix products: blocking, packing and threading around the tile.
+#pragma once
+
+#include "gemm_tile.h"
+#include "pack.h"
+
+namespace rushlight::RUSHLIGHT_ISA {
+
+// A task's block of the result. With a block of depth, it fits the L2 cache (1024x1024 product).
+constexpr Index kTaskRows = 192, kTaskColumns = 256;
+
+class Matmul {
+ public:
+  explicit Matmul(const MatrixProduct& product) : p_(product), panels_(column_panels(p_.columns)) {
+    const Index wanted = divide_up(
+        tasks_worth(1.0 * p_.batch * p_.rows * p_.depth * round_up(p_.columns, kLanes)), p_.batch);
+    rows_ = Blocks(p_.rows, kTaskRows, kTileRows);
+    // Columns are cut first, then depth, then rows: each cut costs more repeated work than the
+    // last.
+    const Index most_panels = kTaskColumns / panels_.size;
+    panel_groups_ =
+        Blocks(panels_.count, clamp(panels_.count * rows_.count / wanted, 1, most_panels));
+    const Index depth_cuts = clamp(wanted / blocks(), 1, p_.depth / (2 * kDepthBlock));
+    parts_ = Blocks(p_.depth, divide_up(p_.depth, depth_cuts));
+    const Index row_cuts = min(wanted, 4) / (panel_groups_.count * parts_.count);
+    if (row_cuts > rows_.count) {
+      rows_ = Blocks(p_.rows, max(divide_up(p_.rows, row_cuts), 4 * kTileRows), kTileRows);
+    }
+  }
+
+  void run() {
+    // Where many tasks would pack the same panels, they are packed once for all.
+    const bool shares = rows_.count > 2 && p_.batch == 1;
+    Scratch<float> shared(shares ? panels_.count * p_.depth * panels_.size : 0);
+    if (shares) pack_all(shared);
+
+    const Index size = p_.batch * p_.rows * p_.columns;
+    Scratch<float> partials(parts_.count > 1 ? parts_.count * size : 0);
+    parallel_for(parts_.count * p_.batch * blocks(), [&](Index task) {
+      const Index block = task % blocks(), matrix = task / blocks() % p_.batch;
+      const Index part = task / blocks() / p_.batch;
+      float* out = parts_.count > 1 ? partials + part * size : p_.out;
+      multiply_block(matrix, rows_[block / panel_groups_.count], parts_[part],
+                     panel_groups_[block % panel_groups_.count],
+                     shares ? static_cast<float*>(shared) : nullptr, out);
+    });
+    if (parts_.count > 1) join_partial_sums(partials, parts_.count, size, p_.out);
+  }
+
+ private:
+  Index blocks() const { return rows_.count * panel_groups_.count; }
+
+  const float* right_at(Index matrix, Index k, Index column) const {
+    const Matrices& right = p_.right;
+    return right.data + matrix * right.batch_step + k * right.row_step + column * right.column_step;
+  }
+
+  void pack_right(float* target, Index matrix, Range depth, Range columns) const {
+    pack_block(target, panels_.size, right_at(matrix, depth.first, columns.first), depth.count,
+               p_.right.row_step, columns.count, p_.right.column_step);
+  }
+
+  void pack_all(float* packed) const {
+    const Blocks depths(p_.depth, kDepthBlock, kLanes);
+    parallel_ranges(depths.count * panels_.count, depths.size * panels_.size, [&](Range range) {
+      for (Index i = range.first; i < range.end(); ++i) {
+        const Index panel = i % panels_.count;
+        const Range depth = depths[i / panels_.count];
+        pack_right(packed + (panel * p_.depth + depth.first) * panels_.size, 0, depth,
+                   panels_[panel]);
+      }
+    });
+  }
+
+  void multiply_block(Index matrix, Range rows, Range part, Range group, const float* shared,
+                      float* out) const {
+    const Matrices& left = p_.left;
+    const Blocks depths(part.count, kDepthBlock, kLanes);
+    // A transposed left operand would cost a new page at every step of the depth.
+    const bool packs_left = left.row_step == 1 && left.column_step > spread_pitch(rows.count);
+    // The right operand is read in place if it is already compact, or is read only once.
+    const bool right_is_usable = p_.right.column_step == 1 && p_.columns % kLanes == 0 &&
+                                 (p_.right.row_step <= kPanelColumns || rows.count <= kTileRows);
+    Scratch<float> left_block(packs_left ? depths.size * spread_pitch(rows.count) : 0);
+    Scratch<float> right_block(depths.size * panels_.size);
+
+    Panel<Stepped> panel{};
+    panel.rows = rows.count;
+    panel.out_rows = {p_.columns};
+    for (Index block = 0; block < depths.count; ++block) {
+      const Range depth{part.first + depths[block].first, depths[block].count};
+      panel.depth = depth.count;
+      panel.accumulate = block > 0;
+      panel.left = left.data + matrix * left.batch_step + rows.first * left.row_step +
+                   depth.first * left.column_step;
+      panel.left_rows = {left.row_step};
+      panel.left_depth = {packs_left ? spread_pitch(rows.count) : left.column_step};
+      if (packs_left) {
+        pack_block(left_block, panel.left_depth.step, panel.left, depth.count, left.column_step,
+                   rows.count, 1);
+        panel.left = left_block;
+      }
+      for (Index index = group.first; index < group.end(); ++index) {
+        const Range columns = panels_[index];
+        panel.right_depth = {panels_.size};
+        if (shared != nullptr) {
+          panel.right = shared + (index * p_.depth + depth.first) * panels_.size;
+          panel.upcoming = index + 1 < group.end()
+                               ? panel.right + p_.depth * panels_.size
+                               : shared + (group.first * p_.depth + depth.end()) * panels_.size;
+        } else if (right_is_usable) {
+          panel.right = right_at(matrix, depth.first, columns.first);
+          panel.right_depth = {p_.right.row_step};
+        } else {
+          pack_right(right_block, matrix, depth, columns);
+          panel.right = right_block;
+        }
+        panel.columns = columns.count;
+        panel.bias = p_.bias != nullptr && part.first == 0 ? p_.bias + columns.first : nullptr;
+        panel.out = out + (matrix * p_.rows + rows.first) * p_.columns + columns.first;
+        multiply_panel(panel);
+      }
+    }
+  }
+
+  const MatrixProduct p_;
+  Blocks panels_, panel_groups_, rows_, parts_;
+};
+
+inline void matmul(const MatrixProduct& product) { Matmul(product).run(); }
+
+}  // namespace rushlight::RUSHLIGHT_ISA

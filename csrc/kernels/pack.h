@@ -1,0 +1,70 @@
+// Moving blocks of a matrix into the order in which a kernel wants to read them.
+#pragma once
+
+#include "work.h"
+
+namespace rushlight::RUSHLIGHT_ISA {
+
+ALWAYS_INLINE void copy_run(float* target, const float* source, Index length) {
+  for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA {
+    store(target + i, load(source + i, count), count);
+  });
+}
+
+ALWAYS_INLINE void zero_run(float* target, Index length) {
+  for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA { store(target + i, Vector{}, count); });
+}
+
+// Reads `rows` runs of `columns`, both at most kLanes, and writes `columns` runs of `written`.
+ALWAYS_INLINE void transpose_square(float* target, Index target_step, const float* source,
+                                    Index source_step, Index rows, Index columns, Index written) {
+  Vector square[kLanes];
+  UNROLL for (int i = 0; i < kLanes; ++i) {
+    square[i] = i < rows ? load(source + i * source_step, columns) : Vector{};
+  }
+  transpose(square);
+  UNROLL for (int i = 0; i < kLanes; ++i) {
+    if (i < columns) store(target + i * target_step, square[i], written);
+  }
+}
+
+// target[column][row] = source[row][column]. With `Padded`, zeros fill each run's last vector.
+template <bool Padded>
+void transpose_block(float* target, Index target_step, const float* source, Index source_step,
+                     Index rows, Index columns) {
+  for_each_vector(rows, [=](Index row, Index height) INLINE_LAMBDA {
+    for_each_vector(columns, [=](Index column, Index width) INLINE_LAMBDA {
+      transpose_square(target + column * target_step + row, target_step,
+                       source + row * source_step + column, source_step, height, width,
+                       Padded ? kLanes : height);
+    });
+  });
+}
+
+// Copies a block with any steps into rows that are `pitch` apart and end in a whole vector.
+inline void pack_block(float* target, Index pitch, const float* source, Index rows, Index row_step,
+                       Index columns, Index column_step) {
+  if (column_step == 1 || columns == 1) {
+    for (Index row = 0; row < rows; ++row, target += pitch, source += row_step) {
+      for_each_vector(columns, [=](Index i, Index count) INLINE_LAMBDA {
+        store(target + i, load(source + i, count));
+      });
+    }
+  } else if (row_step == 1) {
+    transpose_block<true>(target, pitch, source, column_step, columns, rows);
+  } else {
+    for (Index row = 0; row < rows; ++row, target += pitch, source += row_step) {
+      for (Index i = 0; i < round_up(columns, kLanes); ++i) {
+        target[i] = i < columns ? source[i * column_step] : 0;
+      }
+    }
+  }
+}
+
+// A pitch of whole vectors that is no multiple of 256 bytes, so rows spread over the cache's sets.
+constexpr Index spread_pitch(Index length) {
+  const Index pitch = round_up(length, kLanes);
+  return pitch % 64 == 0 ? pitch + 16 : pitch;
+}
+
+}  // namespace rushlight::RUSHLIGHT_ISA

@@ -1,0 +1,193 @@
+// The vector type. This is the only file that knows which instruction set it is compiled for.
+#pragma once
+
+#include "../kernels.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define INLINE_LAMBDA __attribute__((always_inline))
+// Arrays of vectors live in registers only if every loop over them is unrolled.
+#define UNROLL _Pragma("GCC unroll 64")
+
+namespace rushlight::RUSHLIGHT_ISA {
+
+#if defined(__AVX512F__) || defined(RUSHLIGHT_LOWERED_16_LANES)
+constexpr int kLanes = 16, kRegisters = 32;
+#elif defined(__AVX2__)
+constexpr int kLanes = 8, kRegisters = 16;
+#elif defined(__aarch64__)
+constexpr int kLanes = 4, kRegisters = 32;
+#else
+constexpr int kLanes = 4, kRegisters = 16;
+#endif
+
+#if defined(__AVX2__) && !defined(__AVX512F__) && !defined(RUSHLIGHT_LOWERED_16_LANES)
+#define RUSHLIGHT_AVX2
+#endif
+
+using Vector = float __attribute__((vector_size(kLanes * 4)));
+// Also the result of comparing two vectors, for use as `mask ? a : b`.
+using Integers = std::int32_t __attribute__((vector_size(kLanes * 4)));
+using UnalignedVector = float __attribute__((vector_size(kLanes * 4), aligned(4), may_alias));
+
+ALWAYS_INLINE Vector broadcast(float value) { return value - Vector{}; }
+ALWAYS_INLINE Integers bits(Vector value) { return reinterpret_cast<Integers>(value); }
+ALWAYS_INLINE Vector from_bits(Integers value) { return reinterpret_cast<Vector>(value); }
+
+ALWAYS_INLINE Integers lane_numbers() {
+  Integers numbers{};
+  UNROLL for (int lane = 0; lane < kLanes; ++lane)
+    numbers[lane] = lane;
+  return numbers;
+}
+
+ALWAYS_INLINE Vector load(const float* source) {
+  return *reinterpret_cast<const UnalignedVector*>(source);
+}
+
+ALWAYS_INLINE void store(float* target, Vector value) {
+  *reinterpret_cast<UnalignedVector*>(target) = value;
+}
+
+// The first `count` lanes, or all if there are fewer; the rest are zero. `count` is positive.
+ALWAYS_INLINE Vector load(const float* source, Index count) {
+  if (count >= kLanes) return load(source);
+#if defined(__AVX512F__)
+  return _mm512_maskz_loadu_ps((1u << count) - 1, source);
+#elif defined(RUSHLIGHT_AVX2)
+  return _mm256_maskload_ps(source, __m256i(lane_numbers() < static_cast<int>(count)));
+#else
+  Vector value{};
+  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < count) value[lane] = source[lane];
+  }
+  return value;
+#endif
+}
+
+ALWAYS_INLINE void store(float* target, Vector value, Index count) {
+  if (count >= kLanes) return store(target, value);
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(target, (1u << count) - 1, value);
+#elif defined(RUSHLIGHT_AVX2)
+  // AVX2's masked store is microcoded on AMD, so the lanes go out in halves, quarters and singles.
+  __m128 part = _mm256_castps256_ps128(value);
+  if (count & 4) {
+    _mm_storeu_ps(target, part);
+    part = _mm256_extractf128_ps(value, 1);
+  }
+  if (count & 2) {
+    _mm_storeu_si64(target + (count & 4), _mm_castps_si128(part));
+    part = _mm_movehl_ps(part, part);
+  }
+  if (count & 1) _mm_store_ss(target + (count & 6), part);
+#else
+  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < count) target[lane] = value[lane];
+  }
+#endif
+}
+
+// a * b + c. The compiler fuses nothing by itself, so every copy of a loop rounds alike.
+ALWAYS_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
+#if defined(__AVX512F__)
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(RUSHLIGHT_AVX2)
+  return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f32(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
+ALWAYS_INLINE Vector multiply_add(float a, Vector b, Vector c) {
+  return multiply_add(broadcast(a), b, c);
+}
+
+ALWAYS_INLINE Vector sqrt(Vector value) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xffff, value);
+#elif defined(RUSHLIGHT_AVX2)
+  return _mm256_sqrt_ps(value);
+#else
+  UNROLL for (int lane = 0; lane < kLanes; ++lane)
+    value[lane] = __builtin_sqrtf(value[lane]);
+  return value;
+#endif
+}
+
+// Pins a vector in a register, where GCC would otherwise load it again for each use.
+ALWAYS_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
+#if defined(__AVX512F__) || defined(RUSHLIGHT_AVX2)
+  asm("" : "+v"(value));
+#endif
+}
+
+ALWAYS_INLINE float sum_lanes(Vector value) {
+  UNROLL for (int half = kLanes / 2; half > 0; half /= 2) {
+    UNROLL for (int lane = 0; lane < half; ++lane)
+      value[lane] += value[lane + half];
+  }
+  return value[0];
+}
+
+// Lane i of the result is lane Pick::from(i) of `a` followed by `b`.
+template <class Pick, int... Lanes>
+ALWAYS_INLINE Vector shuffle(Vector a, Vector b) {
+  if constexpr (sizeof...(Lanes) < kLanes) {
+    return shuffle<Pick, Lanes..., sizeof...(Lanes)>(a, b);
+  } else {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, Pick::from(Lanes)...);
+#else
+    return __builtin_shuffle(a, b, Integers{Pick::from(Lanes)...});
+#endif
+  }
+}
+
+// Within each group of four lanes: a0 b0 a1 b1, or with `High`, a2 b2 a3 b3.
+template <int High>
+struct Interleave {
+  static constexpr int from(int i) { return i / 4 * 4 + High * 2 + i % 4 / 2 + i % 2 * kLanes; }
+};
+
+// The even blocks of `Size` lanes from a and b in turn, or with `High`, the odd ones.
+template <int Size, int High>
+struct AlternateBlocks {
+  static constexpr int from(int i) { return (i & ~Size) + High * Size + (i & Size ? kLanes : 0); }
+};
+
+template <int Size>
+ALWAYS_INLINE void swap_blocks(Vector (&rows)[kLanes]) {
+  if constexpr (Size < kLanes) {
+    UNROLL for (int i = 0; i < kLanes; ++i) {
+      if (i & Size) continue;
+      const Vector a = rows[i], b = rows[i | Size];
+      rows[i] = shuffle<AlternateBlocks<Size, 0>>(a, b);
+      rows[i | Size] = shuffle<AlternateBlocks<Size, 1>>(a, b);
+    }
+    swap_blocks<Size * 2>(rows);
+  }
+}
+
+// Transposes each 4x4 block, which is cheap on every CPU, and then moves the blocks.
+ALWAYS_INLINE void transpose(Vector (&rows)[kLanes]) {
+  UNROLL for (int i = 0; i < kLanes; i += 4) {
+    UNROLL for (int round = 0; round < 2; ++round) {
+      const Vector a = rows[i], b = rows[i + 1], c = rows[i + 2], d = rows[i + 3];
+      rows[i] = shuffle<Interleave<0>>(a, c);
+      rows[i + 1] = shuffle<Interleave<1>>(a, c);
+      rows[i + 2] = shuffle<Interleave<0>>(b, d);
+      rows[i + 3] = shuffle<Interleave<1>>(b, d);
+    }
+  }
+  swap_blocks<4>(rows);
+}
+
+}  // namespace rushlight::RUSHLIGHT_ISA

@@ -1,0 +1,222 @@
+#include "memory.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#ifndef _WIN32
+#include <pthread.h>
+#include <sys/mman.h>
+#endif
+
+namespace rushlight {
+namespace {
+
+constexpr std::size_t kLine = 64, kPage = 4096, kMiB = std::size_t{1} << 20;
+// Below this, malloc reuses memory well by itself.
+constexpr std::size_t kSmallestCached = 64 * 1024;
+// The cache never holds more than this, nor lets the process outgrow its peak use by over half.
+constexpr std::size_t kMostCachedBytes = 1024 * kMiB, kFreeAllowance = 16 * kMiB;
+constexpr std::size_t kMostCachedBlocks = 1024;
+constexpr std::size_t kLargestKeptScratch = 2 * kMiB;
+
+// Stands just before the data of every block.
+struct Header {
+  void* start;
+  std::size_t capacity;
+};
+
+Header& header(void* data) { return static_cast<Header*>(data)[-1]; }
+
+void* place(void* start, std::size_t offset, std::size_t capacity) {
+  if (start == nullptr) return nullptr;
+  const auto address = reinterpret_cast<std::uintptr_t>(start) + offset + sizeof(Header);
+  void* data = reinterpret_cast<void*>((address + kLine - 1) / kLine * kLine);
+  header(data) = {start, capacity};
+  return data;
+}
+
+// Eight sizes to each doubling, so that batches of varying shape can share blocks.
+std::size_t size_class(std::size_t bytes) {
+  std::size_t grain = kPage;
+  while (grain * 16 < bytes) grain *= 2;
+  return (bytes + grain - 1) / grain * grain;
+}
+
+void* map_zeroed_pages(std::size_t bytes) {
+#ifdef _WIN32
+  return std::calloc(bytes, 1);
+#else
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+  if (bytes >= 2 * kMiB) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  return start;
+#endif
+}
+
+void unmap_block(void* data) {
+#ifdef _WIN32
+  std::free(header(data).start);
+#else
+  munmap(header(data).start, header(data).capacity + kPage);
+#endif
+}
+
+class Cache {
+ public:
+  Cache() { blocks_.reserve(kMostCachedBlocks + 1); }
+
+  void* take(std::size_t bytes, bool* is_zeroed) {
+    const std::size_t capacity = size_class(bytes);
+    std::lock_guard<std::mutex> lock(mutex);
+    void* data = reuse(capacity);
+    *is_zeroed = data == nullptr;
+    if (data == nullptr) data = map_block(capacity);
+    if (data == nullptr) {
+      shrink_to(0);
+      data = map_block(capacity);
+    }
+    if (data == nullptr) return nullptr;
+    used_ += capacity;
+    peak_ = std::max(peak_, used_);
+    shrink_to(peak_ + peak_ / 2 + kFreeAllowance - used_);
+    return data;
+  }
+
+  void give_back(void* data) {
+    const std::size_t capacity = header(data).capacity;
+    std::lock_guard<std::mutex> lock(mutex);
+    used_ -= capacity;
+    if (capacity > kMostCachedBytes) return unmap_block(data);
+    blocks_.push_back({data, capacity});
+    cached_ += capacity;
+    shrink_to(kMostCachedBytes);
+  }
+
+  std::size_t cached() {
+    std::lock_guard<std::mutex> lock(mutex);
+    return cached_;
+  }
+
+  std::mutex mutex;
+
+ private:
+  struct Block {
+    void* data;
+    std::size_t capacity;
+  };
+
+  // The newest block first: it is the likeliest to be in the CPU's cache still.
+  void* reuse(std::size_t capacity) {
+    for (std::size_t i = blocks_.size(); i-- > 0;) {
+      if (blocks_[i].capacity != capacity) continue;
+      void* data = blocks_[i].data;
+      blocks_.erase(blocks_.begin() + i);
+      cached_ -= capacity;
+      return data;
+    }
+    return nullptr;
+  }
+
+  // Blocks start at different lines of their page, or the operands of one loop would compete for
+  // the same cache sets.
+  void* map_block(std::size_t capacity) {
+    stagger_ = (stagger_ + 11) % (kPage / kLine - 1);
+    return place(map_zeroed_pages(capacity + kPage), stagger_ * kLine, capacity);
+  }
+
+  void shrink_to(std::size_t bytes) {
+    while (cached_ > bytes || blocks_.size() > kMostCachedBlocks) {
+      cached_ -= blocks_.front().capacity;
+      unmap_block(blocks_.front().data);
+      blocks_.erase(blocks_.begin());
+    }
+  }
+
+  std::vector<Block> blocks_;  // oldest first
+  std::size_t cached_ = 0, used_ = 0, peak_ = 0, stagger_ = 0;
+};
+
+// Never destroyed, because arrays may outlive this library's destructors.
+Cache& cache = *new Cache;
+
+#ifndef _WIN32
+[[maybe_unused]] const int fork_handler = pthread_atfork(
+    [] { cache.mutex.lock(); }, [] { cache.mutex.unlock(); }, [] { cache.mutex.unlock(); });
+#endif
+
+void* obtain(std::size_t bytes, bool* is_zeroed) {
+  *is_zeroed = false;
+  if (bytes > PTRDIFF_MAX / 2) return nullptr;
+  if (bytes >= kSmallestCached) return cache.take(bytes, is_zeroed);
+  return place(std::malloc(bytes + sizeof(Header) + kLine), 0, bytes);
+}
+
+struct ScratchStack {
+  ~ScratchStack() {
+    for (void* block : blocks) release(block);
+  }
+  std::vector<void*> blocks;
+  std::size_t depth = 0;
+};
+
+thread_local ScratchStack scratch;
+
+}  // namespace
+
+void* allocate(std::size_t bytes) noexcept {
+  bool is_zeroed;
+  return obtain(bytes, &is_zeroed);
+}
+
+void* allocate_zeroed(std::size_t bytes) noexcept {
+  bool is_zeroed;
+  void* data = obtain(bytes, &is_zeroed);
+  if (data != nullptr && !is_zeroed) std::memset(data, 0, bytes);
+  return data;
+}
+
+void* reallocate(void* data, std::size_t bytes) noexcept {
+  void* moved = allocate(bytes);
+  if (moved == nullptr || data == nullptr) return moved;
+  std::memcpy(moved, data, std::min(bytes, header(data).capacity));
+  release(data);
+  return moved;
+}
+
+void release(void* data) noexcept {
+  if (data == nullptr) return;
+  if (header(data).capacity >= kSmallestCached) return cache.give_back(data);
+  std::free(header(data).start);
+}
+
+std::size_t cached_bytes() { return cache.cached(); }
+
+void* push_scratch(std::size_t bytes) {
+  ScratchStack& stack = scratch;
+  if (stack.depth == stack.blocks.size()) stack.blocks.push_back(nullptr);
+  void*& block = stack.blocks[stack.depth];
+  if (block == nullptr || header(block).capacity < bytes) {
+    release(block);
+    block = allocate(bytes);
+    if (block == nullptr) throw std::bad_alloc();
+  }
+  ++stack.depth;
+  return block;
+}
+
+void pop_scratch() noexcept {
+  ScratchStack& stack = scratch;
+  void*& block = stack.blocks[--stack.depth];
+  if (header(block).capacity <= kLargestKeptScratch) return;
+  release(block);
+  block = nullptr;
+}
+
+}  // namespace rushlight

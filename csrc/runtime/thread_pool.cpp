@@ -1,0 +1,166 @@
+#include "thread_pool.h"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+namespace rushlight {
+namespace {
+
+// Long enough to bridge the Python between two kernels, since waking a sleeper takes about 50 us.
+constexpr auto kSpinTime = std::chrono::microseconds(1000);
+// After this many polls a waiting thread offers its core to other processes.
+constexpr unsigned kPollsPerYield = 256;
+
+void relax(unsigned polls) {
+  if (polls % kPollsPerYield == 0) return std::this_thread::yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// Each thread starts on its own stretch of the tasks, so that consecutive kernels find their data
+// in the same core's cache, and then helps with the other stretches.
+struct alignas(128) Stretch {
+  std::atomic<Index> next{0};
+  Index end = 0;
+};
+
+class Pool {
+ public:
+  explicit Pool(int threads) : stretches_(threads) {
+    workers_.reserve(threads);
+    try {
+      for (int id = 1; id < threads; ++id) workers_.emplace_back([this, id] { serve(id); });
+    } catch (const std::system_error&) {
+      // The system has no more threads to give. Those that started take over their stretches.
+    }
+  }
+
+  ~Pool() {
+    stopping_ = true;
+    announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  int threads() const { return static_cast<int>(stretches_.size()); }
+
+  void run(Index count, Task task, const void* context) {
+    task_ = task;
+    context_ = context;
+    failed_ = false;
+    for (int id = 0; id < threads(); ++id) {
+      stretches_[id].next.store((count * id + threads() - 1) / threads(),
+                                std::memory_order_relaxed);
+      stretches_[id].end = (count * (id + 1) + threads() - 1) / threads();
+    }
+    open_ = true;
+    announce();
+    work(0);
+    // Wait only for workers that joined in: one that the system never scheduled delays nobody.
+    open_ = false;
+    for (unsigned polls = 1; working_ > 0; ++polls) relax(polls);
+    if (failed_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void announce() {
+    ++generation_;
+    if (sleepers_ == 0) return;
+    std::lock_guard<std::mutex> lock(mutex_);
+    wake_.notify_all();
+  }
+
+  void work(int id) {
+    try {
+      for (int turn = 0; turn < threads(); ++turn) {
+        Stretch& stretch = stretches_[(id + turn) % threads()];
+        for (Index index; (index = stretch.next++) < stretch.end;) task_(context_, index);
+      }
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  void await_job(unsigned seen) {
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (unsigned polls = 1; generation_ == seen; ++polls) {
+      relax(polls);
+      if (polls % kPollsPerYield != 0 || std::chrono::steady_clock::now() < deadline) continue;
+      std::unique_lock<std::mutex> lock(mutex_);
+      ++sleepers_;
+      wake_.wait(lock, [&] { return generation_ != seen; });
+      --sleepers_;
+    }
+  }
+
+  void serve(int id) {
+    for (unsigned seen = 0;;) {
+      await_job(seen);
+      seen = generation_;
+      if (stopping_) return;
+      ++working_;
+      if (open_) work(id);
+      --working_;
+    }
+  }
+
+  std::vector<Stretch> stretches_;
+  std::vector<std::thread> workers_;
+  Task task_ = nullptr;
+  const void* context_ = nullptr;
+  std::exception_ptr failure_;
+  std::atomic<unsigned> generation_{0};
+  std::atomic<int> working_{0}, sleepers_{0};
+  std::atomic<bool> open_{false}, failed_{false}, stopping_{false};
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+// Never destroyed at exit, when another thread may still be inside a kernel.
+Pool* pool = nullptr;
+std::atomic<bool> pool_taken{false};
+std::atomic<int> wanted_threads{1};
+
+#ifndef _WIN32
+// A forked child has none of the workers, so it abandons their pool and builds its own.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  pool = nullptr;
+  pool_taken = false;
+});
+#endif
+
+}  // namespace
+
+void run_tasks(Index count, Task task, const void* context) {
+  const int threads = wanted_threads;
+  if (count <= 1 || threads == 1 || pool_taken.exchange(true)) {
+    for (Index index = 0; index < count; ++index) task(context, index);
+    return;
+  }
+  struct Release {
+    ~Release() { pool_taken = false; }
+  } release;
+  if (pool == nullptr || pool->threads() != threads) {
+    std::unique_ptr<Pool> previous(pool);
+    pool = nullptr;
+    pool = new Pool(threads);
+  }
+  pool->run(count, task, context);
+}
+
+void set_thread_count(int threads) { wanted_threads = threads; }
+
+}  // namespace rushlight

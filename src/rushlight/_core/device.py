@@ -1,0 +1,93 @@
+"""Devices, layouts and memory formats. Every tensor is a strided one on the CPU."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+__all__ = [
+    "channels_last", "channels_last_3d", "contiguous_format", "device", "layout", "memory_format", "preserve_format",
+    "strided",
+]  # fmt: skip
+
+_TYPES = ("cpu", "cuda", "mps", "xpu", "xla", "hip", "hpu", "mtia", "meta")
+
+
+class device:
+    """Names where a tensor lives. Any device can be named, but only the CPU can be used."""
+
+    __module__ = "rushlight"
+
+    def __init__(self, type: str | int | device, index: int | None = None) -> None:
+        if not isinstance(type, str | int | device):
+            raise TypeError(f"a device is a string, an index or a torch.device, but got {type!r}")
+        name = f"cuda:{type}" if isinstance(type, int) else str(type)
+        kind, colon, number = (name if index is None else f"{name}:{index}").partition(":")
+        if kind not in _TYPES or (colon and not number.isdecimal()):
+            raise RuntimeError(f"Invalid device {name!r}: expected one of {', '.join(_TYPES)}, with an optional index")
+        self.type: str = kind
+        self.index: int | None = int(number) if colon else None
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        return f"device(type={self.type!r}" + (")" if self.index is None else f", index={self.index})")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, device) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __enter__(self) -> device:
+        require_cpu(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+Device: TypeAlias = device | str | int | None
+CPU = device("cpu")
+
+
+class _Constant:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+class layout(_Constant):
+    """How a tensor's elements are stored."""
+
+    __module__ = "rushlight"
+
+
+class memory_format(_Constant):
+    """The order in memory of a tensor's dimensions."""
+
+    __module__ = "rushlight"
+
+
+strided = layout("strided")
+contiguous_format = memory_format("contiguous_format")
+preserve_format = memory_format("preserve_format")
+channels_last = memory_format("channels_last")
+channels_last_3d = memory_format("channels_last_3d")
+
+
+def require_cpu(where: Device, how: layout | None = None) -> None:
+    if how is not None and how is not strided:
+        raise NotImplementedError(f"only the strided layout is supported, but got {how!r}")
+    if where is None or where is CPU or device(where).type == "cpu":
+        return
+    if device(where).type == "cuda":
+        raise AssertionError(
+            f"Torch not compiled with CUDA enabled: rushlight runs on the CPU, but got device {where!r}"
+        )
+    raise RuntimeError(f"rushlight runs on the CPU, but got device {where!r}")

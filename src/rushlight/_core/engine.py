@@ -1,0 +1,264 @@
+"""The backward loop."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._dtypes import FROM_NUMPY
+from .._kernels import elementwise, reduce
+from .._kernels.arrays import Array, copy, copy_into, empty_like, zeros
+from .grad_mode import mode
+from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
+from .tensor_base import TensorBase, is_strided, wrap
+from .writes import commit
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+_by_age = operator.attrgetter("_sequence")
+
+
+class BackwardPass:
+    """Sends gradients from some results towards the leaves, visiting each node once, newest first.
+
+    With `wanted`, only the nodes that lead to those tensors run. Their gradients are added to
+    `.grad` if `accumulate` is set, and returned otherwise.
+    """
+
+    def __init__(self, wanted: Sequence[Tensor] | None, accumulate: bool, keep_graph: bool, create_graph: bool) -> None:
+        self.accumulate, self.keep_graph, self.create_graph = accumulate, keep_graph, create_graph
+        self.wanted = None if wanted is None else [_wanted_edge(tensor, accumulate) for tensor in wanted]
+        # For each node or leaf, the sum so far for each of its outputs.
+        self.sums: dict[Node | Tensor, list[Any]] = {}
+        # The ids of the sums that nobody else can see, which may be added to in place.
+        self.owned: set[int] = set()
+        self.captured: dict[Node | Tensor, list[Any]] = {}
+
+    def run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> list[Tensor | None]:
+        was_enabled, mode.enabled = mode.enabled, self.create_graph
+        try:
+            self._run(roots, seeds)
+        finally:
+            mode.enabled = was_enabled
+        return [self.captured[edge[0]][edge[1]] if edge[0] in self.captured else None for edge in self.wanted or ()]
+
+    def _run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> None:
+        nodes, leaf_uses = _reachable(roots)
+        targets = None if self.wanted is None else {edge[0] for edge in self.wanted}
+        useful = None if targets is None else _leading_to(targets, nodes)
+        for edge, seed in zip(roots, seeds, strict=True):
+            if useful is None or edge[0] in useful:
+                self._add(edge, seed, False, "the caller")
+
+        for node in reversed(nodes):
+            if useful is not None and node not in useful:
+                continue
+            edges = node._edges
+            needed: Sequence[Any] = edges if useful is None else [edge and edge[0] in useful for edge in edges]
+            self._visit(node, needed, targets is not None and node in targets)
+            for edge in edges:
+                # A leaf is finished as early as can be, which frees its sum and runs its hooks in order.
+                if edge is not None and (leaf := edge[0]) in leaf_uses:
+                    leaf_uses[leaf] -= 1
+                    if leaf_uses[leaf] == 0:
+                        self._finish_leaf(leaf)
+        for leaf in list(self.sums):
+            self._finish_leaf(leaf)
+
+    def _visit(self, node: Node, needed: Sequence[object], is_target: bool) -> None:
+        grads = self.sums.pop(node, None)
+        if grads is None:
+            return
+        self.owned.difference_update(map(id, grads))
+        hooks = node._hooks
+        if hooks is not None:
+            self._run_output_hooks(hooks, grads)
+        if is_target:
+            self.captured[node] = list(grads)
+            if not any(needed):
+                return
+        if hooks is not None:
+            for before in list(hooks.before.values()):
+                grads = list(before(tuple(grads)) or grads)
+
+        results = node._backward(grads, needed)
+        fresh = node._returns_fresh_gradients and not self.create_graph
+        if hooks is not None and hooks.after:
+            fresh = False
+            pairs = zip(node._edges, results, strict=True)
+            seen = tuple(
+                None if edge is None or result is None else _fit(edge, result, node._name) for edge, result in pairs
+            )
+            for after in list(hooks.after.values()):
+                seen = after(seen, tuple(grads)) or seen
+            results = seen
+        if not self.keep_graph:
+            node._release()
+        for edge, is_needed, result in zip(node._edges, needed, results):  # noqa: B905 - `strict` is slow
+            if is_needed and result is not None:
+                self._add(edge, result, fresh and (result is not grads[0] and len(grads) == 1), node._name)  # type: ignore[arg-type]
+
+    def _run_output_hooks(self, hooks: NodeHooks, grads: list[Any]) -> None:
+        for position, table in hooks.on_output.items():
+            if grads[position] is not None:
+                grads[position] = _run_tensor_hooks(table.values(), grads[position])
+        for position, reference in hooks.retained.items():
+            tensor = reference()
+            if tensor is not None and grads[position] is not None:
+                grad = grads[position]
+                tensor._grad = grad.clone() if tensor._grad is None else tensor._grad + grad
+
+    def _add(self, edge: Edge, grad: Gradient, fresh: bool, source: str) -> None:
+        target, position, shape, dtype = edge
+        sums = self.sums.get(target)
+        if sums is None:
+            sums = self.sums[target] = [None] * (target._outputs if isinstance(target, Node) else 1)
+        total, owned = sums[position], self.owned
+
+        if type(grad) is PartialGradient:
+            if total is None or id(total) not in owned:
+                total = sums[position] = wrap(zeros(shape, dtype) if total is None else copy(total._array))
+                owned.add(id(total))
+            _add_in_place(total._array[grad.key], grad.values._array)
+            return
+
+        new: Any = grad
+        if new._array.shape != shape or new._array.dtype is not dtype:
+            new = _fit(edge, new, source)
+            fresh = fresh or (new is not grad and not self.create_graph)
+        fresh = fresh and new._private
+        if total is None:
+            sums[position] = new
+        elif id(total) in owned:
+            _add_in_place(total._array, new._array)
+            return
+        elif fresh:
+            _add_in_place(new._array, total._array)
+            sums[position] = new
+        else:
+            sums[position] = new = total + new
+            fresh = not self.create_graph
+        if fresh:
+            owned.add(id(new))
+
+    def _finish_leaf(self, leaf: Any) -> None:
+        sums = self.sums.pop(leaf, None)
+        if sums is None:
+            return
+        grad = sums[0]
+        owned = id(grad) in self.owned
+        self.owned.discard(id(grad))
+        if leaf._leaf_hooks:
+            grad, owned = _run_tensor_hooks(leaf._leaf_hooks.values(), grad), False
+        if not self.accumulate:
+            self.captured[leaf] = [grad]
+        elif leaf._requires_grad:
+            _accumulate(leaf, grad, owned)
+            if leaf._accumulated_hooks:
+                for hook in list(leaf._accumulated_hooks.values()):
+                    hook(leaf)
+
+
+def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
+    edge = edge_of(tensor)
+    if edge is None:
+        raise RuntimeError(f"One of the differentiated Tensors does not require grad (shape {list(tensor.shape)})")
+    if accumulate:
+        tensor.retain_grad()
+    return edge
+
+
+def _reachable(roots: Sequence[Edge]) -> tuple[list[Node], dict[Any, int]]:
+    """The nodes under the roots, oldest first, and how many edges lead to each leaf."""
+    nodes = list({edge[0] for edge in roots if isinstance(edge[0], Node)})
+    seen = set(nodes)
+    leaf_uses: dict[Any, int] = {}
+    for node in nodes:
+        for edge in node._edges:
+            if edge is None:
+                continue
+            target = edge[0]
+            if not isinstance(target, Node):
+                leaf_uses[target] = leaf_uses.get(target, 0) + 1
+            elif target not in seen:
+                seen.add(target)
+                nodes.append(target)
+    nodes.sort(key=_by_age)
+    return nodes, leaf_uses
+
+
+def _leading_to(targets: set[Node | Tensor], oldest_first: list[Node]) -> set[Node | Tensor]:
+    useful = set(targets)
+    for node in oldest_first:
+        for edge in node._edges:
+            if edge is not None and edge[0] in useful:
+                useful.add(node)
+                break
+    return useful
+
+
+def _fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
+    """Undo broadcasting and promotion: sum a gradient to its input's shape and cast it to its type."""
+    _, _, shape, dtype = edge
+    if isinstance(grad, PartialGradient):
+        whole = zeros(shape, dtype)
+        copy_into(whole[grad.key], grad.values._array)
+        return wrap(whole)
+    have = grad._array.shape
+    if have != shape:
+        extra = len(have) - len(shape)
+        if extra < 0 or any(size not in (1, given) for size, given in zip(shape, have[extra:], strict=True)):
+            raise RuntimeError(
+                f"Function {source} returned an invalid gradient: got {list(have)} but expected a shape "
+                f"compatible with {list(shape)}"
+            )
+        axes = (*range(extra), *(extra + axis for axis, size in enumerate(shape) if size != have[extra + axis]))
+        if mode.enabled:
+            grad = grad.sum(axes, keepdim=True).reshape(shape)
+        else:
+            grad = wrap(reduce.sum(grad._array, axes).reshape(shape))
+    return grad if grad._array.dtype == dtype else grad.to(FROM_NUMPY[dtype])
+
+
+def _add_in_place(total: Array, addend: Array) -> None:
+    result = elementwise.evaluate(np.add, (total, addend), reusable=total)
+    if result is not total:
+        copy_into(total, np.asarray(result))
+
+
+def _run_tensor_hooks(hooks: Iterable[Callable[[Tensor], Tensor | None]], grad: Tensor) -> Tensor:
+    for hook in list(hooks):
+        new = hook(grad)
+        if new is None:
+            continue
+        if not isinstance(new, TensorBase):
+            raise TypeError(f"a tensor hook must return a Tensor or None, but {hook!r} returned {type(new).__name__}")
+        if new.shape != grad.shape or new.dtype is not grad.dtype:
+            raise RuntimeError(
+                f"hook {hook!r} changed a {grad.dtype} gradient of size {list(grad.shape)} "
+                f"into a {new.dtype} one of size {list(new.shape)}"
+            )
+        grad = new
+    return grad
+
+
+def _accumulate(leaf: Tensor, grad: Tensor, owned: bool) -> None:
+    """Add to `leaf.grad`, which always has memory of its own, laid out like the leaf."""
+    if grad._array.shape != leaf._array.shape:
+        raise RuntimeError(f"a leaf changed its shape from {list(grad.shape)} to {list(leaf.shape)} after it was used")
+    if grad._array.dtype != leaf._array.dtype:
+        grad = grad.to(leaf.dtype)
+    if mode.enabled:
+        leaf._grad = grad.clone() if leaf._grad is None else leaf._grad + grad
+    elif leaf._grad is not None:
+        _add_in_place(leaf._grad._array, grad._array)
+        commit(leaf._grad, None)
+    elif is_strided(leaf):
+        leaf._grad = wrap(copy_into(empty_like(leaf._array), grad._array))
+        leaf._grad._private = False
+    else:
+        leaf._grad = wrap(grad._array if owned else copy(grad._array))

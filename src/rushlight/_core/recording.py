@@ -1,0 +1,116 @@
+"""How an op states its derivative.
+
+Most ops give one rule for each input, `(input, derivative, *values it needs)`:
+
+    record("MulBackward0", result,
+           (input, lambda grad, other: grad * other, other),
+           (other, lambda grad, input: grad * input, input))
+
+Only the rules of inputs that need a gradient are kept, and only their values are saved. A
+derivative must take tensors as arguments and not from its closure, because saved values are
+checked for later writes. It is made of ordinary ops, so it is recorded in turn under
+`create_graph`. It may return a broadcast shape or a wider type: the engine sums and casts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from .grad_mode import mode
+from .graph import Edge, Gradient, Node, Saved, edge_of, save
+from .tensor_base import TensorBase
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+Rule: TypeAlias = "tuple[object, Callable[..., Gradient], *tuple[object, ...]]"
+JointDerivative: TypeAlias = "Callable[..., Sequence[Gradient]]"
+
+
+class RuleNode(Node):
+    __slots__ = ("_rules",)
+
+    _rules: list[tuple[Callable[..., Gradient], list[Saved]] | None]
+
+    def _backward(self, grads: list[Any], needed: Sequence[object]) -> Sequence[Gradient]:
+        grad = grads[0]
+        results: list[Gradient] = []
+        for rule, is_needed in zip(self._rules, needed):  # noqa: B905 - `strict` doubles the cost of this loop
+            if rule is None or not is_needed:
+                results.append(None)
+            else:
+                results.append(rule[0](grad, *self._restore(rule[1])) if rule[1] else rule[0](grad))
+        return results
+
+    def _saved_lists(self) -> list[list[Saved]]:
+        return [rule[1] for rule in self._rules if rule is not None]
+
+
+class JointNode(Node):
+    __slots__ = ("_derivative", "_saved")
+
+    _derivative: JointDerivative
+    _saved: list[Saved]
+
+    def _backward(self, grads: list[Any], needed: Sequence[object]) -> Sequence[Gradient]:
+        return self._derivative(grads[0] if self._outputs == 1 else grads, needed, *self._restore(self._saved))
+
+    def _saved_lists(self) -> list[list[Saved]]:
+        return [self._saved]
+
+
+def needs_grad(*values: object) -> bool:
+    """Whether an op on these values would be recorded."""
+    return mode.enabled and any(map(edge_of, values))
+
+
+def rule_node(name: str, rules: Sequence[Rule], result: Tensor | None) -> RuleNode | None:
+    edges = [edge_of(rule[0]) for rule in rules]
+    if not any(edges):
+        return None
+    node = RuleNode(name, edges)
+    node._rules = kept = []
+    for rule, edge in zip(rules, edges):  # noqa: B905 - as above
+        kept.append(edge and (rule[1], save(rule[2:], (result,)) if len(rule) > 2 else []))
+    return node
+
+
+def record(name: str, result: Tensor, *rules: Rule) -> Tensor:
+    """Make `result` differentiable by these rules, if it needs to be, and return it."""
+    if mode.enabled:
+        array = result._array
+        if array.dtype.kind not in "biu" and (node := rule_node(name, rules, result)):
+            result._edge = (node, 0, array.shape, array.dtype)
+            result._requires_grad = True
+    return result
+
+
+def record_jointly(
+    name: str, results: Sequence[Tensor], inputs: Sequence[object], derivative: JointDerivative, *values: object
+) -> None:
+    """For ops whose gradients share their work, or that have several results.
+
+    `derivative(grad, needed, *values)` returns a gradient for each input. With several results,
+    `grad` is a list, which holds None for a result that nothing depended on.
+    """
+    if not mode.enabled:
+        return
+    edges: list[Edge | None] = [edge_of(value) for value in inputs]
+    if not any(edges):
+        return
+    node = JointNode(name, edges, len(results))
+    node._derivative, node._saved = derivative, save(values, results)
+    for position, result in enumerate(results):
+        result._edge = (node, position, result._array.shape, result._array.dtype)
+        result._requires_grad = True
+
+
+def identity(grad: Tensor) -> Tensor:
+    """The derivative of an op that passes its input on."""
+    return grad
+
+
+def require_tensor(name: str, value: object, argument: str = "input") -> None:
+    if not isinstance(value, TensorBase):
+        raise TypeError(f"{name}(): argument '{argument}' must be a Tensor, not {type(value).__name__}")

@@ -1,0 +1,169 @@
+"""Views, and what happens to the graph when one is written to.
+
+NumPy holds a view's geometry. A view knows its root, the tensor that first owned the memory, and
+the root holds the history of that memory. After `y = x * 2` and `v = y[1]`, the write `y[0] *= w`
+changes the graph like this:
+
+    before   x <- Mul <- y              after   x <- Mul <------------------ CopySlices <- y
+                   ^                                  ^                       |    ^
+                   +-- Select <- v                    +-- Select <- Mul <-----+    +-- AsStrided <- v
+                                                                w <--+
+
+`CopySlices` sends the gradient of the written region to the new value, and the rest to the old
+root. `v` notices the write count when it is next used, and becomes a view of the new root.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from .._kernels.arrays import Array, Shape, address, copy, copy_into, is_dense, is_expanded, zeros
+from .grad_mode import mode
+from .graph import Node, edge_of, set_history
+from .recording import Rule, record, rule_node
+from .tensor_base import wrap, wrap_shared
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+# Views whose gradient could not follow a write, by how they were made.
+MADE_WITHOUT_GRAD = "was created in no_grad mode"
+ONE_OF_SEVERAL = "is one of several that a single op returned"
+MADE_BY_FUNCTION = "was returned by a custom Function"
+
+
+class View:
+    """What a view knows about its origin."""
+
+    __slots__ = ("restriction", "root", "writes_seen")
+
+    def __init__(self, root: Tensor, restriction: str | None) -> None:
+        self.root = root
+        self.restriction = restriction
+        self.writes_seen = root._writes[0]
+
+    def refresh(self, view: Tensor) -> None:
+        """Rebuild the history of a view whose memory has been written to."""
+        if self.root._requires_grad:
+            if self.restriction is not None:
+                if not mode.enabled:
+                    return
+                raise RuntimeError(
+                    f"a view of shape {list(view._array.shape)} {self.restriction}, and its base or another view of "
+                    "it has since been modified inplace, so its gradient is unknown; clone() it before the write"
+                )
+            placement = Placement(self.root._array, view._array)
+            node = rule_node("AsStridedBackward0", [(self.root, placement.spread)], None)
+            assert node is not None
+            set_history(view, (node, 0, view._array.shape, view._array.dtype))
+        self.writes_seen = view._writes[0]
+
+
+def view_of(source: Tensor, array: Array, restriction: str | None = None) -> Tensor:
+    """A tensor around `array`, which is a NumPy view of the settled `source`. It has no history yet."""
+    result = wrap_shared(array, source._writes)
+    origin = source._view
+    is_own_root = origin is None or (source._requires_grad and source._edge is None and origin.restriction is None)
+    if origin is not None and not is_own_root:
+        source, restriction = origin.root, origin.restriction or restriction
+    if not mode.enabled:
+        restriction = MADE_WITHOUT_GRAD
+    result._view = View(source, restriction)
+    if restriction is MADE_WITHOUT_GRAD:
+        # PyTorch reports such a view as needing a gradient, although none flows through it.
+        result._requires_grad = source._requires_grad
+    return result
+
+
+def record_view(name: str, array: Array, rule: Rule) -> Tensor:
+    """Like `record`, for an op whose result is a view of the rule's input."""
+    return record(name, view_of(rule[0], array), rule)  # type: ignore[arg-type]
+
+
+class Placement:
+    """Where a view lies in its root, so that the same region can be found in the root's gradient.
+
+    `gather` and `spread` are linear and each other's adjoint, so they have derivatives of any order.
+    """
+
+    def __init__(self, root: Array, view: Array) -> None:
+        size = root.itemsize
+        self.root = root.shape, tuple(step // size for step in root.strides)
+        self.view = view.shape, tuple(step // size for step in view.strides)
+        self.offset = (address(view) - address(root)) // size if view.size else 0
+        self.may_overlap = view.size > 0 and _may_overlap(*self.view)
+        self.root_is_expanded = is_expanded(root) or not (is_dense(root) or not _may_overlap(*self.root))
+
+    def _buffer(self, like: Array) -> tuple[Array, Array, Array]:
+        """Zeroed memory, and the root and the view laid over it."""
+        reaches = [(0, *self.root), (self.offset, *self.view)]
+        low = min(start + sum(min(0, (n - 1) * s) for n, s in zip(*pair, strict=True)) for start, *pair in reaches)
+        high = max(start + sum(max(0, (n - 1) * s) for n, s in zip(*pair, strict=True)) for start, *pair in reaches)
+        memory = zeros((high - low + 1,), like.dtype)
+        root, view = (
+            as_strided(memory[start - low :], shape, [step * like.itemsize for step in steps])
+            for start, shape, steps in reaches
+        )
+        return memory, root, view
+
+    def _add(self, memory: Array, region: Array, values: Array) -> None:
+        """`region += values`, where several elements of the region may be one place in memory."""
+        start = (address(region) - address(memory)) // memory.itemsize
+        steps = [step // memory.itemsize for step in region.strides]
+        axes = np.indices(region.shape, sparse=True)
+        places = start + sum(axis * step for axis, step in zip(axes, steps, strict=True))
+        np.add.at(memory, np.broadcast_to(places, region.shape).ravel(), values.ravel())
+
+    def _copies(self, like: Array) -> Array:
+        """How many elements of the root share each one's place."""
+        memory, root, _ = self._buffer(like)
+        self._add(memory, root, np.ones(root.shape, like.dtype))
+        return root
+
+    def gather(self, whole: Tensor) -> Tensor:
+        """The view's region of a tensor that has the root's shape."""
+        memory, root, view = self._buffer(whole._array)
+        if self.root_is_expanded:
+            self._add(memory, root, whole._array / self._copies(memory))
+        else:
+            copy_into(root, whole._array)
+        return record("AsStridedBackward0", wrap(copy(view)), (whole, self.spread))
+
+    def spread(self, part: Tensor) -> Tensor:
+        """Zeros of the root's shape, with `part` added at the view's region."""
+        memory, root, view = self._buffer(part._array)
+        if self.may_overlap:
+            self._add(memory, view, part._array)
+        else:
+            copy_into(view, part._array)
+        if self.root_is_expanded:
+            root = root / self._copies(memory)
+        return record("AsStridedScatterBackward0", wrap(root if is_dense(root) else copy(root)), (part, self.gather))
+
+    def erase(self, whole: Tensor) -> Tensor:
+        """A tensor of the root's shape, with the view's region set to zero."""
+        _, root, view = self._buffer(whole._array)
+        copy_into(root, whole._array)
+        view[...] = 0
+        return record("CopySlices", wrap(root if is_dense(root) else copy(root)), (whole, self.erase))
+
+
+def _may_overlap(shape: Shape, steps: Shape) -> bool:
+    reach = 0
+    for step, size in sorted((abs(step), size) for step, size in zip(steps, shape, strict=True) if size > 1):
+        if step <= reach:
+            return True
+        reach += step * (size - 1)
+    return False
+
+
+def rebase_root(view: Tensor, root: Tensor, value: Tensor) -> None:
+    """Record that the region of `view` in `root` now holds `value`."""
+    placement = Placement(root._array, view._array)
+    node: Node | None = rule_node("CopySlices", [(root, placement.erase), (value, placement.gather)], None)
+    if node is not None:
+        set_history(root, (node, 0, root._array.shape, root._array.dtype))
+        edge_of(view)

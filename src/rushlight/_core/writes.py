@@ -1,0 +1,183 @@
+"""Every write to a tensor: refuse what cannot be differentiated, count the write, move the history."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+import numpy as np
+
+from .._dtypes import FROM_NUMPY, can_cast
+from .._kernels import quiet
+from .._kernels.arrays import Array, address, copy, copy_into, empty, is_dense, is_expanded
+from .grad_mode import mode
+from .graph import Edge, Node, SavedOutput, edge_of, set_history
+from .recording import Rule, identity, needs_grad, record, require_tensor, rule_node
+from .tensor_base import TensorBase, wrap, wrap_shared
+from .views import rebase_root
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bool = False) -> None:
+    array = target._array
+    if not allow_expanded and is_expanded(array):
+        raise RuntimeError(
+            f"{name}: more than one element of the written-to tensor refers to a single memory location "
+            f"(shape {list(array.shape)}, strides {list(target.stride())}); clone() it first"
+        )
+    if not array.flags.writeable:
+        raise RuntimeError(f"{name}: this tensor of shape {list(array.shape)} is in read-only memory; clone() it first")
+    if not recorded:
+        return
+    view = target._view
+    if view is not None and view.restriction is not None:
+        raise RuntimeError(
+            f"{name}: a view of shape {list(array.shape)} {view.restriction} and is being modified inplace with "
+            "grad mode enabled, which its gradient could not follow; clone() it first"
+        )
+    for tensor in (target,) if view is None else (view.root, target):
+        if tensor._requires_grad and tensor._edge is None:
+            subject = "a leaf Variable" if tensor is target else "a view of a leaf Variable"
+            raise RuntimeError(
+                f"{subject} that requires grad is being used in an in-place operation ({name} on shape "
+                f"{list(array.shape)}); write under torch.no_grad(), or to a clone()"
+            )
+
+
+def check_no_overlap(name: str, target: Tensor, sources: Sequence[object], allow_same: bool = True) -> None:
+    """Refuse a source that the write would change while it is being read."""
+    for source in sources:
+        if not isinstance(source, TensorBase) or source._writes is not target._writes:
+            continue
+        written, read = target._array, source._array
+        if written.size and is_dense(written) and is_dense(read) and np.may_share_memory(written, read):
+            same = address(written) == address(read) and written.size == read.size
+            if not (allow_same and same and (written.shape != read.shape or _steps(written) == _steps(read))):
+                raise RuntimeError(
+                    f"{name}: unsupported operation: some elements of the input (shape {list(read.shape)}) and of the "
+                    f"written-to tensor (shape {list(written.shape)}) refer to a single memory location; clone() one"
+                )
+
+
+def _steps(array: Array) -> list[int]:
+    return [step for step, size in zip(array.strides, array.shape, strict=True) if size > 1]
+
+
+def commit(target: Tensor, history: Edge | None) -> Tensor:
+    """Count a write that has been made. `history` is where the gradient of the new values goes."""
+    target._writes[0] += 1
+    if history is not None:
+        move_history(target, history)
+    return target
+
+
+def move_history(target: Tensor, history: Edge) -> None:
+    if target._view is None:
+        set_history(target, history)
+    else:
+        value = wrap_shared(target._array)
+        set_history(value, history)
+        rebase_root(target, target._view.root, value)
+
+
+def write(
+    name: str, target: Tensor, change: Callable[[Array], object], *rules: Rule, allow_expanded: bool = False
+) -> Tensor:
+    """Run `change` on the target's array. The rules give the derivative of what it then holds."""
+    array = target._array
+    recorded = array.dtype.kind not in "biu" and needs_grad(target, *[rule[0] for rule in rules])
+    check_writable(name, target, recorded, allow_expanded)
+    node = rule_node(name, rules, None) if recorded else None
+    quiet().run(change, array)
+    return commit(target, node and (node, 0, array.shape, array.dtype))
+
+
+def zero_gradient(grad: Tensor) -> Tensor:
+    """The derivative with respect to values that were overwritten, or that only decide a step."""
+    return grad.new_zeros(grad._array.shape)
+
+
+def in_place(
+    op: Callable[Concatenate[Tensor, _Arguments], Tensor], reuse: bool = False, needs_input: bool = True
+) -> Callable[Concatenate[Tensor, _Arguments], Tensor]:
+    """The form of `op` that writes its result over its first argument.
+
+    With `reuse`, `op` is one element-wise step that may compute straight into that memory.
+    Without `needs_input`, its derivative does not read the old values, so they are not copied.
+    """
+    name = op.__name__.rstrip("_") + "_"
+
+    @functools.wraps(op, assigned=("__module__",))
+    def op_(input: Tensor, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
+        require_tensor(name, input)
+        others = (*args, *kwargs.values())
+        recorded = needs_grad(input, *others)
+        check_writable(name, input, recorded)
+        check_no_overlap(name, input, others)
+        keeps_copy = recorded and needs_input
+        before = wrap(copy(input._array)) if keeps_copy else wrap_shared(input._array)
+        before._private, before._donated = input._private, reuse and not keeps_copy
+        if recorded and (edge := edge_of(input)):
+            set_history(before, edge)
+        return _overwrite(name, input, op(before, *args, **kwargs), before if recorded else None)
+
+    op_.__name__ = op_.__qualname__ = name
+    op_.__doc__ = f"`{op.__name__}`, in place."
+    return op_
+
+
+def _overwrite(name: str, target: Tensor, result: Tensor, before: Tensor | None) -> Tensor:
+    array, values = target._array, result._array
+    if values is not array:
+        if values.shape != array.shape:
+            raise RuntimeError(
+                f"{name}: output with shape {list(array.shape)} doesn't match the broadcast shape {list(values.shape)}"
+            )
+        _check_cast(name, values, array)
+        copy_into(array, values)
+    if before is None or array.dtype.kind in "biu":
+        return commit(target, None)
+
+    history = result._edge
+    if history is None or values.dtype != array.dtype:
+        rule: Rule = (before, zero_gradient) if history is None else (result, identity)
+        return commit(target, record("ToCopyBackward0", wrap_shared(array), rule)._edge)
+    commit(target, history)
+    # A derivative that saved the result must now watch the target for later writes.
+    for saved in history[0]._saved_lists() if isinstance(history[0], Node) else ():
+        for slot, (value, writes, _) in enumerate(saved):
+            if writes is result._writes and type(value) is SavedOutput:
+                saved[slot] = SavedOutput(array, target._private, value.position), target._writes, target._writes[0]
+    return target
+
+
+def _check_cast(name: str, values: Array, target: Array) -> None:
+    if values.dtype != target.dtype and not can_cast(FROM_NUMPY[values.dtype], FROM_NUMPY[target.dtype]):
+        raise RuntimeError(
+            f"{name}: result type {FROM_NUMPY[values.dtype]} can't be cast to the desired output type "
+            f"{FROM_NUMPY[target.dtype]}"
+        )
+
+
+def deliver(result: Tensor, out: Tensor | None) -> Tensor:
+    """Return `result`, or put it in an `out=` argument, which takes its shape."""
+    if out is None:
+        return result
+    require_tensor("op", out, "out")
+    if mode.enabled and (result._requires_grad or edge_of(out)):
+        raise RuntimeError("functions with out= arguments don't support autograd, but an argument requires grad")
+    values: Any = result._array
+    _check_cast("out=", values, out._array)
+    if out._array.shape != values.shape:
+        if out._array.size == values.size and out._array.flags.c_contiguous:
+            out._array = out._array.reshape(values.shape)
+        else:
+            out._array, out._view = empty(values.shape, out._array.dtype), None
+    check_writable("out=", out, recorded=False)
+    copy_into(out._array, values)
+    return commit(out, None)

@@ -1,0 +1,132 @@
+"""The element types, and PyTorch's rules for mixing them."""
+
+from __future__ import annotations
+
+import builtins
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+# Kinds of number, in the order in which they outrank each other.
+BOOLEAN, INTEGER, FLOATING = 0, 1, 2
+
+
+class dtype:
+    """The type of a tensor's elements, such as `rushlight.float32`."""
+
+    __module__ = "rushlight"
+    is_complex = False
+
+    def __init__(self, name: str, itemsize: int, kind: int, legacy_name: str) -> None:
+        self._name = name
+        self._kind = kind
+        self._legacy_name = legacy_name
+        self.itemsize = itemsize
+        self.is_floating_point = kind == FLOATING
+        self.is_signed = kind != BOOLEAN and not name.startswith("u")
+
+    @cached_property
+    def _numpy(self) -> np.dtype[Any]:
+        if self._name != "bfloat16":
+            return np.dtype(self._name)
+        import ml_dtypes  # noqa: PLC0415 - slow to import, and most programs never need it
+
+        return np.dtype(ml_dtypes.bfloat16)
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+bool = dtype("bool", 1, BOOLEAN, "Bool")
+uint8 = dtype("uint8", 1, INTEGER, "Byte")
+int8 = dtype("int8", 1, INTEGER, "Char")
+int16 = dtype("int16", 2, INTEGER, "Short")
+int32 = dtype("int32", 4, INTEGER, "Int")
+int64 = dtype("int64", 8, INTEGER, "Long")
+uint16 = dtype("uint16", 2, INTEGER, "UInt16")
+uint32 = dtype("uint32", 4, INTEGER, "UInt32")
+uint64 = dtype("uint64", 8, INTEGER, "UInt64")
+float16 = dtype("float16", 2, FLOATING, "Half")
+bfloat16 = dtype("bfloat16", 2, FLOATING, "BFloat16")
+float32 = dtype("float32", 4, FLOATING, "Float")
+float64 = dtype("float64", 8, FLOATING, "Double")
+
+ALL = (bool, uint8, int8, int16, int32, int64, uint16, uint32, uint64, float16, bfloat16, float32, float64)
+_WIDE_UNSIGNED = (uint16, uint32, uint64)
+
+
+class _FromNumpy(dict[np.dtype[Any], dtype]):
+    def __missing__(self, key: np.dtype[Any]) -> dtype:
+        for candidate in ALL:
+            if candidate._name == key.name:
+                self[key] = candidate
+                return candidate
+        names = ", ".join(candidate._name for candidate in ALL)
+        raise TypeError(f"can't convert a NumPy array of type {key}; the supported types are {names}")
+
+
+FROM_NUMPY = _FromNumpy()
+
+_default = float32
+
+
+def get_default_dtype() -> dtype:
+    """The type that Python floats and new floating-point tensors take."""
+    return _default
+
+
+def set_default_dtype(d: dtype, /) -> None:
+    """Choose the type that Python floats and new floating-point tensors take."""
+    global _default
+    if not isinstance(d, dtype) or not d.is_floating_point:
+        raise TypeError(f"the default dtype must be a floating-point type, but got {d!r}")
+    _default = d
+
+
+def resolve(requested: object, fallback: dtype) -> dtype:
+    """Read a `dtype=` argument, which may also be None or one of Python's number types."""
+    if isinstance(requested, dtype):
+        return requested
+    if requested is None:
+        return fallback
+    for python_type, equivalent in ((builtins.bool, bool), (int, int64), (float, float64)):
+        if requested is python_type:
+            return equivalent
+    raise TypeError(f"dtype must be a torch.dtype, but got {requested!r}")
+
+
+def of_number(value: object) -> dtype:
+    """The type that a Python or NumPy scalar takes when nothing else decides."""
+    if isinstance(value, builtins.bool | np.bool_):
+        return bool
+    if isinstance(value, int | np.integer):
+        return int64
+    if isinstance(value, float | np.floating):
+        return _default
+    raise TypeError(f"expected a tensor or a real number, but got {type(value).__name__}: {value!r}")
+
+
+def promote_types(type1: dtype, type2: dtype) -> dtype:
+    """The smallest type of the higher kind that is no narrower than either of that kind.
+
+    >>> promote_types(int64, float16), promote_types(uint8, int8)
+    (torch.float16, torch.int16)
+    """
+    if type1 is type2:
+        return type1
+    if type1._kind != type2._kind:
+        return type1 if type1._kind > type2._kind else type2
+    if type1 in _WIDE_UNSIGNED or type2 in _WIDE_UNSIGNED:
+        raise RuntimeError(f"promotion of uint16, uint32 and uint64 is not supported, but got {type1} and {type2}")
+    if type1.itemsize == type2.itemsize:
+        return float32 if type1.is_floating_point else int16
+    return type1 if type1.itemsize > type2.itemsize else type2
+
+
+def can_cast(from_: dtype, to: dtype) -> builtins.bool:
+    """Whether a result of one type may be written into a tensor of another."""
+    return from_._kind <= to._kind

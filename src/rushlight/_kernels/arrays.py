@@ -1,0 +1,126 @@
+"""Allocating, copying and laying out arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import backend
+from .backend import quiet
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+NumpyType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+FLOAT32 = np.dtype(np.float32)
+
+# With fewer elements than this, NumPy is done before a kernel has read its arguments.
+LARGE = 8192
+
+
+def empty(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
+    return quiet().run(np.empty, shape, dtype)
+
+
+def zeros(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
+    return quiet().run(np.zeros, shape, dtype)
+
+
+def memory_order(array: Array) -> list[int]:
+    """The axes from the slowest-moving in memory to the fastest."""
+    if array.flags.c_contiguous:
+        return list(range(array.ndim))
+    strides = array.strides
+    return sorted(range(array.ndim), key=lambda axis: -abs(strides[axis]))
+
+
+def inverse_permutation(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def is_dense(array: Array) -> bool:
+    """Whether the elements fill one block of memory, in any order of the axes."""
+    return array.flags.c_contiguous or array.transpose(memory_order(array)).flags.c_contiguous
+
+
+def is_expanded(array: Array) -> bool:
+    """Whether some axis repeats one element."""
+    strides = array.strides
+    return 0 in strides and array.size > 0 and any(s == 0 and n > 1 for s, n in zip(strides, array.shape, strict=True))
+
+
+def address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def empty_like(array: Array, dtype: NumpyType | None = None, shape: Sequence[int] | None = None) -> Array:
+    """An array whose axes lie in memory in the same order as those of `array`."""
+    if is_expanded(array):
+        return empty(array.shape if shape is None else shape, array.dtype if dtype is None else dtype)
+    return quiet().run(np.empty_like, array, dtype, "K", False, shape)
+
+
+def empty_channels_last(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
+    """An array indexed (batch, channel, ...) whose channels are adjacent in memory."""
+    last = len(shape) - 1
+    return empty((shape[0], *shape[2:], shape[1]), dtype).transpose(0, last, *range(1, last))
+
+
+def move_channels_last(array: Array) -> Array:
+    """A view of (batch, channel, ...) as (batch, ..., channel)."""
+    return array.transpose(0, *range(2, array.ndim), 1)
+
+
+def is_channels_last(array: Array) -> bool:
+    return move_channels_last(array).flags.c_contiguous
+
+
+def copy_into(target: Array, source: Array) -> Array:
+    """Broadcast and cast `source` into `target`, and return that."""
+    if (
+        target.size >= LARGE
+        and backend.enabled
+        and target.dtype == FLOAT32 == source.dtype
+        and not np.may_share_memory(target, source)
+    ):
+        backend.native.elementwise["copy"](target, (source,), 0.0, 0.0)
+    else:
+        quiet().run(np.copyto, target, source, "unsafe")
+    return target
+
+
+def copy(array: Array, dtype: NumpyType | None = None) -> Array:
+    """A dense copy in the same memory order."""
+    return copy_into(empty_like(array, dtype), array)
+
+
+def cast(array: Array, dtype: NumpyType) -> Array:
+    return array if array.dtype == dtype else copy(array, dtype)
+
+
+def contiguous(array: Array) -> Array:
+    return array if array.flags.c_contiguous else copy_into(empty(array.shape, array.dtype), array)
+
+
+def channels_last(array: Array) -> Array:
+    return array if is_channels_last(array) else copy_into(empty_channels_last(array.shape, array.dtype), array)
+
+
+def pixel_rows(array: Array) -> Array:
+    """(batch, channel, ...) as a matrix with a row for each pixel; a view if it is channels-last."""
+    return move_channels_last(channels_last(array)).reshape(-1, array.shape[1])
+
+
+def is_half(dtype: NumpyType) -> bool:
+    """Whether this is float16 or bfloat16, which compute in float32."""
+    return dtype.itemsize == 2 and dtype.kind not in "iu"
+
+
+def widen(array: Array) -> Array:
+    return copy(array, FLOAT32) if array.dtype is not FLOAT32 and is_half(array.dtype) else array
+
+
+def runs_natively(array: Array) -> bool:
+    return backend.enabled and array.dtype == FLOAT32 and array.size > 0

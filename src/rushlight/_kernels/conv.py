@@ -1,0 +1,131 @@
+"""Convolution: its output, its input gradient and its weight gradient.
+
+Images are indexed (batch, channel, ...) and come back channels-last in memory. Weights are
+indexed (output channel, input channel within the group, ...).
+"""
+
+from __future__ import annotations
+
+import os
+
+import numpy as np
+
+from . import backend
+from .arrays import (
+    Array,
+    cast,
+    channels_last,
+    contiguous,
+    empty,
+    empty_channels_last,
+    is_half,
+    pixel_rows,
+    runs_natively,
+    widen,
+    zeros,
+)
+from .backend import quiet
+from .window import Window
+
+allow_winograd = os.environ.get("RUSHLIGHT_WINOGRAD", "1").strip().lower() not in ("0", "false", "off", "no")
+
+# The kernels gather up to this many channels from any layout faster than a conversion (layer sweep).
+_FEW_CHANNELS = 4
+
+
+def output(input: Array, weight: Array, bias: Array | None, window: Window, groups: int) -> Array:
+    if is_half(input.dtype):
+        return cast(output(widen(input), widen(weight), _widen_bias(bias), window, groups), input.dtype)
+    if not runs_natively(input):
+        return quiet().run(_output_twin, input, weight, bias, window, groups)
+    out = empty_channels_last((len(input), len(weight), *window.output_size))
+    weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
+    if groups == 1 and window.is_pointwise():
+        backend.native.matmul(pixel_rows(input), weight.reshape(weight.shape[:2]).T, bias, pixel_rows(out))
+    else:
+        backend.native.conv_output(_readable(input, groups), weight, bias, out, *_geometry(window, groups))
+    return out
+
+
+def input_gradient(grad: Array, weight: Array, bias: Array | None, window: Window, groups: int) -> Array:
+    """Also the transposed convolution of `grad`, which is what takes a bias."""
+    if is_half(grad.dtype):
+        return cast(input_gradient(widen(grad), widen(weight), _widen_bias(bias), window, groups), grad.dtype)
+    if not (runs_natively(grad) and weight.size and all(window.input_size)):
+        return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
+    out = empty_channels_last((len(grad), weight.shape[1] * groups, *window.input_size))
+    weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
+    if groups == 1 and window.is_pointwise():
+        backend.native.matmul(pixel_rows(grad), weight.reshape(weight.shape[:2]), bias, pixel_rows(out))
+    else:
+        backend.native.conv_input_gradient(_readable(grad, groups), weight, bias, out, *_geometry(window, groups))
+    return out
+
+
+def weight_gradient(input: Array, grad: Array, window: Window, groups: int) -> Array:
+    if is_half(input.dtype):
+        return cast(weight_gradient(widen(input), widen(grad), window, groups), input.dtype)
+    if not (runs_natively(input) and grad.size):
+        return quiet().run(_weight_gradient_twin, input, grad, window, groups)
+    out = empty((grad.shape[1], input.shape[1] // groups, *window.kernel))
+    if groups == 1 and window.is_pointwise():
+        backend.native.matmul(pixel_rows(grad).T, pixel_rows(input), None, out.reshape(out.shape[:2]))
+    else:
+        input, grad = _readable(input, groups), channels_last(grad)
+        backend.native.conv_weight_gradient(input, grad, out, *_geometry(window, groups))
+    return out
+
+
+def _widen_bias(bias: Array | None) -> Array | None:
+    return None if bias is None else widen(bias)
+
+
+def _readable(images: Array, groups: int) -> Array:
+    return images if groups == 1 and images.shape[1] <= _FEW_CHANNELS else channels_last(images)
+
+
+def _geometry(window: Window, groups: int) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...], bool]:
+    return groups, window.stride, window.dilation, window.padding, allow_winograd
+
+
+# The twins take one tap at a time. Each tap is a 1x1 convolution between two shifted regions.
+
+
+def _output_twin(input: Array, weight: Array, bias: Array | None, window: Window, groups: int) -> Array:
+    out = _filled_with(bias, (len(input), len(weight), *window.output_size), input)
+    for tap, inputs, outputs in window.taps():
+        mixed = _tap_matrices(weight, tap, groups) @ _by_group(input[inputs], groups)
+        out[outputs] += mixed.reshape(out[outputs].shape)
+    return out
+
+
+def _input_gradient_twin(grad: Array, weight: Array, bias: Array | None, window: Window, groups: int) -> Array:
+    out = _filled_with(bias, (len(grad), weight.shape[1] * groups, *window.input_size), grad)
+    for tap, inputs, outputs in window.taps():
+        mixed = _tap_matrices(weight, tap, groups).mT @ _by_group(grad[outputs], groups)
+        out[inputs] += mixed.reshape(out[inputs].shape)
+    return out
+
+
+def _weight_gradient_twin(input: Array, grad: Array, window: Window, groups: int) -> Array:
+    out = zeros((grad.shape[1], input.shape[1] // groups, *window.kernel), input.dtype)
+    for tap, inputs, outputs in window.taps():
+        products = _by_group(grad[outputs], groups) @ _by_group(input[inputs], groups).mT
+        out[(..., *tap)] = products.sum(axis=0).reshape(out.shape[:2])
+    return out
+
+
+def _filled_with(bias: Array | None, shape: tuple[int, ...], like: Array) -> Array:
+    out = zeros(shape, like.dtype)
+    if bias is not None:
+        out += bias.reshape(-1, *(1,) * (len(shape) - 2))
+    return out
+
+
+def _by_group(images: Array, groups: int) -> Array:
+    """(batch, group, channel within the group, pixel)."""
+    return images.reshape(len(images), groups, images.shape[1] // groups, np.prod(images.shape[2:]))
+
+
+def _tap_matrices(weight: Array, tap: tuple[int, ...], groups: int) -> Array:
+    return contiguous(weight[(..., *tap)]).reshape(groups, len(weight) // groups, weight.shape[1])

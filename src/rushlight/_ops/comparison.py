@@ -1,0 +1,213 @@
+"""Comparing elements, and choosing between them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from .._core.recording import record, require_tensor
+from .._core.shapes import broadcast_shapes_of
+from .._core.tensor_base import TensorBase, wrap
+from .._core.writes import deliver, in_place
+from .._kernels import elementwise, quiet
+from .._kernels.arrays import cast
+from .promotion import BOOLEAN, COMMON, Operand, checked_number, common_type, compute, follow_layout
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = [
+    "allclose", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_", "eq", "equal", "ge", "gt",
+    "isclose", "isfinite", "isinf", "isnan", "le", "lt", "maximum", "minimum", "ne", "where",
+]  # fmt: skip
+
+
+def eq(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input == other`."""
+    return deliver(compute(np.equal, BOOLEAN, input, other), out)
+
+
+def ne(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input != other`."""
+    return deliver(compute(np.not_equal, BOOLEAN, input, other), out)
+
+
+def lt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input < other`."""
+    return deliver(compute(np.less, BOOLEAN, input, other), out)
+
+
+def le(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input <= other`."""
+    return deliver(compute(np.less_equal, BOOLEAN, input, other), out)
+
+
+def gt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input > other`."""
+    return deliver(compute(np.greater, BOOLEAN, input, other), out)
+
+
+def ge(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input >= other`."""
+    return deliver(compute(np.greater_equal, BOOLEAN, input, other), out)
+
+
+def isnan(input: Tensor) -> Tensor:
+    """Which elements are NaN."""
+    return compute(np.isnan, BOOLEAN, input)
+
+
+def isinf(input: Tensor) -> Tensor:
+    """Which elements are infinite."""
+    return compute(np.isinf, BOOLEAN, input)
+
+
+def isfinite(input: Tensor) -> Tensor:
+    """Which elements are neither infinite nor NaN."""
+    return compute(np.isfinite, BOOLEAN, input)
+
+
+def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
+    """Where `|input - other| <= atol + rtol * |other|`."""
+    if input.dtype is not other.dtype:
+        raise RuntimeError(f"isclose: {input.dtype} did not match {other.dtype}")
+    if rtol < 0 or atol < 0:
+        raise RuntimeError(f"rtol and atol must be greater than or equal to zero, but got {rtol} and {atol}")
+    return compute(lambda x, y: np.isclose(x, y, rtol, atol, equal_nan), BOOLEAN, input, other)
+
+
+def allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(input, other, rtol, atol, equal_nan)._array.all())
+
+
+def equal(input: Tensor, other: Tensor) -> bool:
+    """Whether two tensors have the same shape and the same elements."""
+    require_tensor("equal", other, "other")
+    return input.shape == other.shape and bool(eq(input, other)._array.all())
+
+
+@overload
+def where(condition: Tensor) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor: ...
+def where(
+    condition: Tensor, input: Operand | None = None, other: Operand | None = None, *, out: Tensor | None = None
+) -> Tensor | tuple[Tensor, ...]:
+    """`input` where the condition holds and `other` elsewhere; alone, the indices at which it holds."""
+    require_tensor("where", condition, "condition")
+    if input is None and other is None:
+        return tuple(wrap(indices.astype(np.int64)) for indices in np.atleast_1d(condition._array).nonzero())
+    if condition._array.dtype.kind != "b" and condition._array.dtype != np.uint8:
+        raise RuntimeError(f"where expected condition to be a boolean tensor, but got {condition.dtype}")
+    common = common_type(input, other)
+    if out is not None and out.dtype is not common:
+        raise RuntimeError(f"where: expected out to be {common}, but got {out.dtype}")
+    choices = [
+        cast(choice._array, common._numpy) if isinstance(choice, TensorBase) else checked_number(choice, common)
+        for choice in (input, other)
+    ]
+    broadcast_shapes_of(array.shape for array in (condition._array, *choices))
+    result = record(
+        "WhereBackward0",
+        follow_layout(wrap(quiet().run(np.where, condition._array, *choices)), (condition, input, other)),
+        (input, lambda grad, mask: where(mask, grad, 0), condition),
+        (other, lambda grad, mask: where(mask, 0, grad), condition),
+    )
+    return deliver(result, out)
+
+
+def where_self(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    """`where(condition, self, other)`."""
+    return where(condition, self, other)
+
+
+def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The larger of each pair. Equal elements share the gradient."""
+    require_tensor("maximum", other, "other")
+    result = record(
+        "MaximumBackward0",
+        compute(np.maximum, COMMON, input, other),
+        (input, lambda grad, x, y: _share(grad, x < y, x == y), input, other),
+        (other, lambda grad, x, y: _share(grad, x > y, x == y), input, other),
+    )
+    return deliver(result, out)
+
+
+def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The smaller of each pair. Equal elements share the gradient."""
+    require_tensor("minimum", other, "other")
+    result = record(
+        "MinimumBackward0",
+        compute(np.minimum, COMMON, input, other),
+        (input, lambda grad, x, y: _share(grad, x > y, x == y), input, other),
+        (other, lambda grad, x, y: _share(grad, x < y, x == y), input, other),
+    )
+    return deliver(result, out)
+
+
+def _share(grad: Tensor, lost: Tensor, tied: Tensor) -> Tensor:
+    return where(lost, 0, where(tied, grad / 2, grad))
+
+
+def clamp(
+    input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Limit each element to [min, max]. At a limit, the gradient still goes to `input`."""
+    require_tensor("clamp", input)
+    if max is None:
+        if min is None:
+            raise RuntimeError("clamp: at least one of 'min' or 'max' must not be None")
+        return clamp_min(input, min, out=out)
+    if min is None:
+        return clamp_max(input, max, out=out)
+
+    def by_max(grad: Tensor, x: Tensor, low: Any, high: Tensor) -> Tensor:
+        return where((x > high) | (high < low), grad, 0)
+
+    if isinstance(min, int | float) and isinstance(max, int | float) and input.is_floating_point() and min <= max:
+        values = compute(elementwise.clamp, COMMON, input, parameters=(min, max))
+    else:
+        values = compute(elementwise.clamp, COMMON, input, min, max)
+    result = record(
+        "ClampBackward1",
+        values,
+        (input, lambda grad, x, low, high: where((x >= low) & (x <= high), grad, 0), input, min, max),
+        (min, lambda grad, x, low, high: where((x < low) & (low < high), grad, 0), input, min, max),
+        (max, by_max, input, min, max),
+    )
+    return deliver(result, out)
+
+
+def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Raise each element to at least `min`."""
+    result = record(
+        "ClampMinBackward0",
+        compute(np.maximum, COMMON, input, min),
+        (input, lambda grad, x, low: where(x >= low, grad, 0), input, min),
+        (min, lambda grad, x, low: where(x < low, grad, 0), input, min),
+    )
+    return deliver(result, out)
+
+
+def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Lower each element to at most `max`."""
+    result = record(
+        "ClampMaxBackward0",
+        compute(np.minimum, COMMON, input, max),
+        (input, lambda grad, x, high: where(x <= high, grad, 0), input, max),
+        (max, lambda grad, x, high: where(x > high, grad, 0), input, max),
+    )
+    return deliver(result, out)
+
+
+eq_ = in_place(eq, needs_input=False)
+ne_ = in_place(ne, needs_input=False)
+lt_ = in_place(lt, needs_input=False)
+le_ = in_place(le, needs_input=False)
+gt_ = in_place(gt, needs_input=False)
+ge_ = in_place(ge, needs_input=False)
+clamp_ = in_place(clamp, reuse=True)
+clamp_min_ = in_place(clamp_min)
+clamp_max_ = in_place(clamp_max)

@@ -1,0 +1,119 @@
+"""The largest and smallest elements, and where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core.recording import record, require_tensor
+from .._core.shapes import axis_of, numpy_names
+from .._core.tensor_base import TensorBase, wrap
+from .._core.writes import deliver
+from .._kernels import quiet
+from .._kernels.arrays import Array, Shape, cast, widen
+from . import results
+from .comparison import maximum, minimum, where
+from .gather import take_along
+from .reductions import finish, spread_over
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["argmax", "argmin", "max", "min"]
+
+
+@numpy_names
+def max(
+    input: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Any:
+    """The largest element; with `dim`, the values and indices along it; with a tensor, `maximum`."""
+    target: Any = out
+    if other is not None or isinstance(dim, TensorBase):
+        return maximum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
+    if dim is None:
+        return deliver(_overall("max", np.max, input), target)
+    return results.max._of(_along("max", np.argmax, input, dim, keepdim), target)
+
+
+@numpy_names
+def min(
+    input: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Any:
+    """The smallest element; with `dim`, the values and indices along it; with a tensor, `minimum`."""
+    target: Any = out
+    if other is not None or isinstance(dim, TensorBase):
+        return minimum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
+    if dim is None:
+        return deliver(_overall("min", np.min, input), target)
+    return results.min._of(_along("min", np.argmin, input, dim, keepdim), target)
+
+
+@numpy_names
+def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The index of the first largest element, along `dim` or in the flattened tensor."""
+    return deliver(_position("argmax", np.argmax, input, dim, keepdim), out)
+
+
+@numpy_names
+def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The index of the first smallest element, along `dim` or in the flattened tensor."""
+    return deliver(_position("argmin", np.argmin, input, dim, keepdim), out)
+
+
+def _overall(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
+    require_tensor(name, input)
+    if input._array.size == 0:
+        raise RuntimeError(f"{name}(): a tensor of shape {list(input.shape)} has no elements; give a dim")
+    return shared_extreme(f"{name.title()}Backward1", find, input, tuple(range(input.ndim)), keepdim=False)
+
+
+def shared_extreme(name: str, find: Callable[..., Any], input: Tensor, axes: Shape, keepdim: bool) -> Tensor:
+    """An extreme over `axes`, whose gradient is shared evenly among the elements that equal it."""
+
+    def share(grad: Tensor, x: Tensor, extreme: Tensor) -> Tensor:
+        extreme = spread_over(extreme, x._array.shape, axes)
+        wins = (x == extreme) | (x.isnan() & extreme.isnan())
+        return where(wins, spread_over(grad, x._array.shape, axes) / wins.sum(axes, keepdim=True), 0)
+
+    kept = np.asarray(quiet().run(find, widen(input._array), axis=axes, keepdims=True))
+    result = finish(cast(kept, input._array.dtype), axes, keepdim)
+    return record(name, result, (input, share, input, result))
+
+
+def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tuple[Array, int]:
+    require_tensor(name, input)
+    axis = axis_of(dim, input.ndim)
+    array = np.atleast_1d(widen(input._array))
+    if array.shape[axis] == 0:
+        raise IndexError(
+            f"{name}(): Expected reduction dim {dim} to have non-zero size, but the shape is {list(array.shape)}"
+        )
+    return find(array, axis, keepdims=True).astype(np.int64, copy=False), axis
+
+
+def _along(name: str, find: Callable[..., Any], input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+    indices, axis = _indices(name, find, input, dim)
+    return take_along(f"{name.title()}Backward0", input, indices, axis, squeeze=not keepdim)
+
+
+def _position(name: str, find: Callable[..., Any], input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    require_tensor(name, input)
+    if input._array.dtype.kind == "b":
+        raise RuntimeError(f"{name}(): does not support bool input")
+    if dim is None:
+        indices, _ = _indices(name, find, wrap(input._array.reshape(-1)), 0)
+        return wrap(indices.reshape((1,) * input.ndim if keepdim else ()))
+    indices, axis = _indices(name, find, input, dim)
+    return finish(indices, (axis,), keepdim and input.ndim > 0)

@@ -1,0 +1,132 @@
+"""`tensor[key]` and `tensor[key] = value`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core.grad_mode import mode
+from .._core.graph import PartialGradient
+from .._core.recording import identity, record
+from .._core.shapes import check_broadcasts_to
+from .._core.tensor_base import TensorBase, settle, wrap
+from .._core.views import record_view
+from .._core.writes import check_no_overlap, write
+from .._kernels import quiet
+from .._kernels.arrays import Array, Shape, cast, copy_into, widen, zeros
+from .conversion import from_data
+from .copying import copy_, fill_
+from .index_keys import EVERYTHING, read_key
+from .promotion import checked_number
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+
+def getitem(input: Tensor, key: Any) -> Tensor:
+    """A view for integers, slices, None and `...`; a copy for masks and tensors of indices."""
+    view, picks = read_key(key, input._array.shape)
+    if not picks:
+        return slice_view(input, view)
+    return pick(_narrowed(input, view), *picks)
+
+
+def _narrowed(input: Tensor, view: tuple[Any, ...]) -> Tensor:
+    return input if all(item is EVERYTHING for item in view[:-1]) else slice_view(input, view)
+
+
+def slice_view(input: Tensor, key: tuple[Any, ...]) -> Tensor:
+    shape = input._array.shape
+    name = "SelectBackward0" if len(key) > 1 and type(key[-2]) is int else "SliceBackward0"
+    return record_view(name, settle(input)[key], (input, lambda grad: _embed(grad, key, shape)))
+
+
+def _embed(part: Tensor, key: tuple[Any, ...], shape: Shape) -> Tensor | PartialGradient:
+    """Zeros with `part` at a slice: the adjoint of `slice_view`."""
+    if not mode.enabled:
+        return PartialGradient(key, part)
+    whole = zeros(shape, part._array.dtype)
+    copy_into(whole[key], part._array)
+    return record("SliceBackwardBackward0", wrap(whole), (part, lambda grad: slice_view(grad, key)))
+
+
+def _numpy_key(picks: Sequence[Tensor | None]) -> tuple[Any, ...]:
+    return tuple(EVERYTHING if index is None else index._array for index in picks)
+
+
+def _picked(array: Array, picks: Sequence[Tensor | None]) -> Array:
+    picked: Array = quiet().run(array.__getitem__, _numpy_key(picks))
+    return picked
+
+
+def pick(input: Tensor, *picks: Tensor | None) -> Tensor:
+    shape = input._array.shape
+    rule = input, lambda grad, *picks: _add_picked(grad, picks, shape), *picks
+    return record("IndexBackward0", wrap(_picked(input._array, picks)), rule)
+
+
+def _add_picked(values: Tensor, picks: Sequence[Tensor | None], shape: Shape) -> Tensor:
+    """The adjoint of `pick`: an element that was picked several times gets the sum."""
+    wide = widen(values._array)
+    total = zeros(shape, wide.dtype)
+    _add_at(total, picks, wide)
+    return record("IndexPutBackward0", wrap(cast(total, values._array.dtype)), (values, pick, *picks))
+
+
+def _add_at(total: Array, picks: Sequence[Tensor | None], values: Array) -> None:
+    key = _numpy_key(picks)
+    if all(index is None or index._array.dtype.kind == "b" for index in picks):
+        quiet().run(lambda: total.__setitem__(key, total[key] + values))
+    else:
+        quiet().run(np.add.at, total, key, values)
+
+
+def setitem(input: Tensor, key: Any, value: Any) -> None:
+    """Write a tensor, an array or a number, broadcast, to what `input[key]` selects."""
+    view, picks = read_key(key, input._array.shape)
+    if isinstance(value, np.ndarray | list | tuple):
+        value = from_data(value, input.dtype)
+    elif not isinstance(value, TensorBase | int | float | np.number | np.bool_):
+        raise TypeError(f"can't assign a {type(value).__name__} to a {input.type()}")
+    target = _narrowed(input, view)
+    if picks:
+        put(target, picks, value if isinstance(value, TensorBase) else wrap(checked_number(value, input.dtype)))  # type: ignore[arg-type]
+    elif isinstance(value, TensorBase):
+        copy_(target, _without_leading_ones(value, target._array.ndim))  # type: ignore[arg-type]
+    else:
+        fill_(target, value)
+
+
+def _without_leading_ones(value: Tensor, ndim: int) -> Tensor:
+    extra = value._array.ndim - ndim
+    return value.reshape(value.shape[extra:]) if extra > 0 and set(value.shape[:extra]) == {1} else value
+
+
+def put(target: Tensor, picks: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    """Write, or add, `values` at the picked elements."""
+    if values.dtype is not target.dtype:
+        if values.ndim:
+            raise RuntimeError(
+                f"Index put requires the source and destination dtypes match, got {target.dtype} for the "
+                f"destination and {values.dtype} for the source"
+            )
+        values = values.to(target.dtype)
+    # Picking from an array of empty elements checks the indices and finds the shape, without data.
+    shape = _picked(np.broadcast_to(np.empty((), []), target._array.shape), picks).shape
+    values = _without_leading_ones(values, len(shape))
+    check_broadcasts_to("index_put_", values._array.shape, shape)
+    check_no_overlap("index_put_", target, (values, *picks), allow_same=False)
+
+    def change(array: Array) -> None:
+        if accumulate:
+            _add_at(array, picks, values._array)
+        else:
+            array[_numpy_key(picks)] = values._array
+
+    def erase(grad: Tensor, *picks: Tensor | None) -> Tensor:
+        return put(grad.clone(), picks, grad.new_zeros(()))
+
+    kept: Any = (target, identity) if accumulate else (target, erase, *picks)
+    return write("IndexPutBackward0", target, change, kept, (values, pick, *picks), allow_expanded=True)

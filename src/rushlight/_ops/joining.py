@@ -1,0 +1,148 @@
+"""Joining tensors and cutting them apart."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .._core.grad_mode import mode
+from .._core.recording import record_jointly
+from .._core.shapes import axis_of, numpy_names
+from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
+from .._core.views import ONE_OF_SEVERAL, view_of
+from .._core.writes import check_no_overlap, deliver
+from .._dtypes import promote_types
+from .._kernels.arrays import copy_into, empty, empty_channels_last, is_channels_last
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["cat", "split", "stack", "unbind"]
+
+
+def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Exception] = RuntimeError) -> None:
+    if not isinstance(tensors, tuple | list):
+        raise TypeError(
+            f"{name}(): argument 'tensors' must be a tuple or list of Tensors, not {type(tensors).__name__}"
+        )
+    if not tensors:
+        raise if_empty(f"{name}(): expected a non-empty list of Tensors")
+    for position, tensor in enumerate(tensors):
+        if not isinstance(tensor, TensorBase):
+            raise TypeError(f"{name}(): expected a Tensor as element {position}, but got {type(tensor).__name__}")
+
+
+def _join(name: str, tensors: Sequence[Tensor], shape: Sequence[int], keys: list[Any], last: bool = False) -> Tensor:
+    """A new tensor in which each key holds a tensor. A key of None skips its tensor."""
+    dtype = functools.reduce(promote_types, {tensor.dtype for tensor in tensors})._numpy
+    whole = empty_channels_last(shape, dtype) if last else empty(shape, dtype)
+    for tensor, key in zip(tensors, keys, strict=True):
+        if key is not None:
+            copy_into(whole[key], tensor._array)
+
+    def cut(grad: Tensor, needed: Sequence[object]) -> list[Tensor | None]:
+        return [_part(grad, key) if wanted else None for key, wanted in zip(keys, needed, strict=True)]
+
+    result = wrap(whole)
+    record_jointly(name, (result,), tensors, cut)
+    return result
+
+
+def _part(grad: Tensor, key: Any) -> Tensor:
+    if key is None:
+        return grad.new_zeros(0)
+    # Outside `create_graph`, slice the array itself, which leaves a channels-last gradient as it lies.
+    return grad[key] if mode.enabled else wrap_shared(grad._array[key], grad._writes)
+
+
+@numpy_names
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors along a dimension that they have. Any of shape (0,) is left out."""
+    check_tensor_list("cat", tensors, ValueError)
+    shapes = [tensor._array.shape for tensor in tensors]
+    if () in shapes:
+        raise RuntimeError(f"zero-dimensional tensor (at position {shapes.index(())}) cannot be concatenated")
+    first = next((shape for shape in shapes if shape != (0,)), None)
+    axis = axis_of(dim, len(first)) if first else 0
+    first = first or (0,)
+    keys: list[Any] = []
+    end = 0
+    for position, shape in enumerate(shapes):
+        if shape == (0,):
+            keys.append(None)
+            continue
+        if len(shape) != len(first) or shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]:
+            raise RuntimeError(
+                f"Sizes of tensors must match except in dimension {axis}, but got {list(first)} and, "
+                f"at position {position}, {list(shape)}"
+            )
+        keys.append((*[slice(None)] * axis, slice(end, end := end + shape[axis])))
+    if out is not None:
+        check_no_overlap("cat", out, tensors, allow_same=False)
+
+    last = [t.ndim > 2 and not t._array.flags.c_contiguous and is_channels_last(t._array) for t in tensors]
+    result = _join("CatBackward0", tensors, (*first[:axis], end, *first[axis + 1 :]), keys, any(last))
+    result._private = not (len(first) > 3 and all(last) and all(map(is_strided, tensors)))
+    return deliver(result, out)
+
+
+@numpy_names
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    check_tensor_list("stack", tensors)
+    shape = tensors[0]._array.shape
+    for position, tensor in enumerate(tensors):
+        if tensor._array.shape != shape:
+            raise RuntimeError(
+                f"stack expects each tensor to be equal size, but got {list(shape)} at entry 0 "
+                f"and {list(tensor.shape)} at entry {position}"
+            )
+    axis = axis_of(dim, len(shape) + 1)
+    keys = [(*[slice(None)] * axis, position, ...) for position in range(len(tensors))]
+    return deliver(_join("StackBackward0", tensors, (*shape[:axis], len(tensors), *shape[axis:]), keys), out)
+
+
+def _cut(name: str, input: Tensor, keys: list[Any]) -> tuple[Tensor, ...]:
+    """A view for each key. The keys cover the input once, so `_join` is the adjoint."""
+    array = settle(input)
+    shape = array.shape
+    parts = tuple(view_of(input, array[key], ONE_OF_SEVERAL) for key in keys)
+    shapes = [part._array.shape for part in parts]
+
+    def join(grad: Any, _needed: Sequence[object]) -> tuple[Tensor]:
+        grads = grad if isinstance(grad, list) else [grad]
+        some = next(each for each in grads if each is not None)
+        filled = [some.new_zeros(size) if each is None else each for each, size in zip(grads, shapes, strict=True)]
+        return (_join("CatBackward0", filled, shape, keys),)
+
+    record_jointly(name, parts, (input,), join)
+    return parts
+
+
+@numpy_names
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """The slices along a dimension, as views."""
+    if input.ndim == 0:
+        raise IndexError(f"unbind: dimension {dim} was given, but the tensor has no dimensions")
+    axis = axis_of(dim, input.ndim)
+    return _cut("UnbindBackward0", input, [(*[slice(None)] * axis, i, ...) for i in range(input.shape[axis])])
+
+
+@numpy_names
+def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Views of the given size along `dim`, the last perhaps shorter; or of each size in a list."""
+    if tensor.ndim == 0:
+        raise RuntimeError("split expects at least a 1-dimensional tensor")
+    axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections
+    length = tensor.shape[axis]
+    if isinstance(sizes, Sequence):
+        if sum(sizes) != length or min(sizes, default=0) < 0:
+            raise RuntimeError(f"split expects non-negative sizes that sum to {length}, but got {list(sizes)}")
+        ends = [0, *itertools.accumulate(map(int, sizes))]
+    elif sizes < 0 or (sizes == 0 and length > 0):
+        raise RuntimeError(f"split expects a positive split_size for a dimension of size {length}, but got {sizes}")
+    else:
+        ends = [0, *range(sizes, length, max(sizes, 1)), length]
+    return _cut("SplitBackward0", tensor, [(*[slice(None)] * axis, slice(*pair)) for pair in itertools.pairwise(ends)])

@@ -1,0 +1,108 @@
+"""PyTorch's older way to name types: `FloatTensor(2, 3)`, `x.type("torch.LongTensor")`, `x.new(5)`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.device import Device, require_cpu
+from .._core.recording import identity
+from .._core.shapes import Size
+from .._core.tensor_base import TensorBase, settle
+from .._core.views import record_view
+from .conversion import as_tensor
+from .creation import empty
+
+if TYPE_CHECKING:
+    from .._dtypes import dtype as DType
+    from .._tensor import Tensor
+
+__all__ = [
+    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
+    "IntTensor", "LongTensor", "ShortTensor", "set_default_tensor_type",
+]  # fmt: skip
+
+
+def construct(arguments: tuple[Any, ...], dtype: DType, device: Device = None) -> Tensor:
+    """Integers are a shape, and anything else is data."""
+    require_cpu(device)
+    if all(isinstance(each, int | np.integer) for each in arguments):
+        return empty(arguments or (0,), dtype=dtype)
+    data = arguments[0]
+    if len(arguments) > 1 or isinstance(data, Size):
+        return empty(*arguments, dtype=dtype)
+    if isinstance(data, TensorBase):
+        source: Any = data
+        if source.dtype is not dtype:
+            raise TypeError(f"expected a {dtype} tensor, but got a {source.dtype} one; convert it with .to()")
+        return record_view("AliasBackward0", settle(source).view(), (source, identity))
+    if isinstance(data, float | np.floating):
+        raise TypeError(f"data must be a sequence (got float {data}); use torch.tensor({data})")
+    return as_tensor(data, dtype)
+
+
+class TensorType(type):
+    """A class such as `FloatTensor`, which makes and recognises tensors of one dtype."""
+
+    dtype: DType
+    is_cuda = False
+
+    def __call__(cls, *arguments: Any, device: Device = None) -> Tensor:
+        return construct(arguments, cls.dtype, device)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, TensorBase) and instance._array.dtype.name == cls.dtype._name
+
+
+_BY_NAME = {f"torch.{dtype._legacy_name}Tensor": dtype for dtype in _dtypes.ALL}
+
+
+def _tensor_type(dtype: DType) -> TensorType:
+    return TensorType(f"{dtype._legacy_name}Tensor", (), {"dtype": dtype, "__module__": "rushlight"})
+
+
+BoolTensor = _tensor_type(_dtypes.bool)
+ByteTensor = _tensor_type(_dtypes.uint8)
+CharTensor = _tensor_type(_dtypes.int8)
+ShortTensor = _tensor_type(_dtypes.int16)
+IntTensor = _tensor_type(_dtypes.int32)
+LongTensor = _tensor_type(_dtypes.int64)
+HalfTensor = _tensor_type(_dtypes.float16)
+BFloat16Tensor = _tensor_type(_dtypes.bfloat16)
+FloatTensor = _tensor_type(_dtypes.float32)
+DoubleTensor = _tensor_type(_dtypes.float64)
+
+
+def dtype_named(name: DType | type | str) -> DType:
+    if isinstance(name, TensorType):
+        return name.dtype
+    if isinstance(name, type) and issubclass(name, TensorBase):
+        return _dtypes.get_default_dtype()
+    if not isinstance(name, str):
+        return _dtypes.resolve(name, _dtypes.float32)
+    if name.startswith("torch.cuda."):
+        require_cpu("cuda")
+    if name not in _BY_NAME:
+        raise ValueError(f"invalid type: {name!r}; expected one of {', '.join(_BY_NAME)}")
+    return _BY_NAME[name]
+
+
+@overload
+def type_(self: Tensor) -> str: ...
+@overload
+def type_(self: Tensor, dtype: DType | type | str, non_blocking: bool = False) -> Tensor: ...
+def type_(self: Tensor, dtype: DType | type | str | None = None, non_blocking: bool = False) -> Tensor | str:
+    """The name of this tensor's type; or, given a type, the tensor converted to it."""
+    return f"torch.{self.dtype._legacy_name}Tensor" if dtype is None else self.to(dtype_named(dtype), non_blocking)
+
+
+def new(self: Tensor, *arguments: Any, device: Device = None) -> Tensor:
+    """A tensor of this one's type, from sizes or from data."""
+    return construct(arguments, self.dtype, device)
+
+
+def set_default_tensor_type(t: type | str, /) -> None:
+    """`set_default_dtype`, given a class such as `DoubleTensor` or its name."""
+    _dtypes.set_default_dtype(dtype_named(t))

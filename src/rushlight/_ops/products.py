@@ -1,0 +1,119 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .._core.recording import identity, record
+from .._core.shapes import broadcast_shapes_of
+from .._core.tensor_base import TensorBase, wrap
+from .._core.writes import deliver
+from .._kernels import matmul as kernel
+from .._kernels.arrays import Array
+from .promotion import require_same_type
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["matmul", "mm"]
+
+
+def _product(name: str, a: Tensor, b: Tensor, flip_a: bool = False, flip_b: bool = False) -> Tensor:
+    """`a @ b` for matrices or stacks of them, either one transposed first if its flag is set.
+
+    The flags let the derivatives be products of the same tensors, with no views in between.
+    """
+    result = wrap(kernel.matmul(a._array.mT if flip_a else a._array, b._array.mT if flip_b else b._array))
+    a_is_matrix, b_is_matrix = a._array.ndim == 2, b._array.ndim == 2
+
+    def by_a(grad: Tensor, b: Tensor) -> Tensor:
+        if flip_a:
+            return _summed_product(b, grad, flip_b, True, a_is_matrix)
+        return _summed_product(grad, b, False, not flip_b, a_is_matrix)
+
+    def by_b(grad: Tensor, a: Tensor) -> Tensor:
+        if flip_b:
+            return _summed_product(grad, a, True, flip_a, b_is_matrix)
+        return _summed_product(a, grad, not flip_a, False, b_is_matrix)
+
+    return record(name, result, (a, by_a, b), (b, by_b, a))
+
+
+def _summed_product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, over_stack: bool) -> Tensor:
+    """A product whose stack, if the engine would sum it anyway, becomes part of one deep product."""
+    if over_stack and flip_a and not flip_b and a._array.ndim > 2:
+        a, b = a.flatten(0, -2), b.flatten(0, -2)
+    return _product("MmBackward0", a, b, flip_a, flip_b)
+
+
+def _check_operands(name: str, input: Tensor, other: Tensor) -> None:
+    if not (
+        isinstance(input, TensorBase) and isinstance(other, TensorBase) and input._array.dtype == other._array.dtype
+    ):
+        require_same_type(name, input=input, other=other)
+        raise TypeError(f"{name}() expects two tensors, but got {type(input).__name__} and {type(other).__name__}")
+    if input._array.dtype.kind == "b":
+        raise NotImplementedError(f"{name} is not implemented for torch.bool")
+
+
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`input @ other`: a product of vectors, of matrices, or of broadcast stacks of matrices."""
+    _check_operands("matmul", input, other)
+    left, right = input._array.shape, other._array.shape
+    if not left or not right or left[-1] != right[-min(len(right), 2)]:
+        raise RuntimeError(f"matmul: shapes {list(left)} and {list(right)} cannot be multiplied")
+    if len(left) == 1 or len(right) == 1:
+        matrices = input.unsqueeze(0) if len(left) == 1 else input, other.unsqueeze(1) if len(right) == 1 else other
+        product = matmul(*matrices)
+        rows, columns = left[-2:-1], right[-1:] if len(right) > 1 else ()
+        return deliver(_with_shape(product, (*product.shape[:-2], *rows, *columns)), out)
+    if len(left) > 2 and len(right) > 2 and left[:-2] != right[:-2]:
+        broadcast_shapes_of((left[:-2], right[:-2]))
+    return deliver(_product("MmBackward0" if len(left) == len(right) == 2 else "BmmBackward0", input, other), out)
+
+
+def _with_shape(product: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Reshape a result that nobody else has seen, without making it a view."""
+    old = product._array.shape
+    return record("UnsafeViewBackward0", wrap(product._array.reshape(shape)), (product, lambda grad: grad.reshape(old)))
+
+
+def _check_dims(name: str, input: Tensor, other: Tensor, left: int, right: int) -> None:
+    _check_operands(name, input, other)
+    if (input.ndim, other.ndim) != (left, right) or input.shape[:-2] != other.shape[:-2]:
+        raise RuntimeError(
+            f"{name} expects tensors of {left} and {right} dimensions with no broadcasting, "
+            f"but got shapes {list(input.shape)} and {list(other.shape)}"
+        )
+
+
+def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of two matrices."""
+    _check_dims("mm", input, mat2, 2, 2)
+    return matmul(input, mat2, out=out)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input @ weight.T + bias`, for input (..., in) and weight (out, in)."""
+    _check_operands("linear", input, weight)
+    x, w = input._array, weight._array
+    if not x.ndim or w.ndim not in (1, 2) or x.shape[-1] != w.shape[-1]:
+        raise RuntimeError(
+            f"linear: input {list(x.shape)} and weight {list(w.shape)} cannot be multiplied: "
+            "their last dimensions, the input features, must match"
+        )
+    offsets: Array | None = None
+    if bias is not None:
+        if not isinstance(bias, TensorBase) or bias._array.dtype != x.dtype:
+            require_same_type("linear", input=input, bias=bias)
+        offsets = bias._array
+    if w.ndim == 1 or x.ndim == 1 or (offsets is not None and offsets.shape != w.shape[:1]):
+        product = matmul(input, weight.t())
+        return product if bias is None else product + bias
+    return record(
+        "MmBackward0" if bias is None else "AddmmBackward0",
+        wrap(kernel.matmul(x, w.T, offsets)),
+        (bias, identity),
+        (input, lambda grad, weight: _product("MmBackward0", grad, weight), weight),
+        (weight, lambda grad, input: _summed_product(grad, input, True, False, True), input),
+    )

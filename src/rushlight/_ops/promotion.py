@@ -1,0 +1,183 @@
+"""What all element-wise ops share: type promotion, broadcasting and the layout of the result."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.shapes import broadcast_shapes_of
+from .._core.tensor_base import TensorBase, is_strided, wrap
+from .._dtypes import FROM_NUMPY, dtype, promote_types
+from .._kernels import quiet
+from .._kernels.arrays import FLOAT32, LARGE, Array, cast, copy_into, empty_like, is_expanded, is_half, memory_order
+from .._kernels.elementwise import Function, evaluate
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["result_type"]
+
+Number: TypeAlias = bool | int | float
+Operand: TypeAlias = "Tensor | Number"
+
+
+class Result(enum.Enum):
+    """How the type of a result follows from the common type of the operands."""
+
+    COMMON = enum.auto()
+    FLOATING = enum.auto()  # integers become the default floating-point type
+    BOOLEAN = enum.auto()
+
+
+COMMON, FLOATING, BOOLEAN = Result.COMMON, Result.FLOATING, Result.BOOLEAN
+
+
+def common_type(*operands: object) -> dtype:
+    """Tensors with dimensions decide. Those without, and then numbers, count only if of a higher kind."""
+    ranked: list[dtype | None] = [None, None, None]
+    for operand in operands:
+        array = operand._array if isinstance(operand, TensorBase) else operand
+        if isinstance(array, np.ndarray):
+            rank, own = int(array.ndim == 0), FROM_NUMPY[array.dtype]
+        else:
+            rank, own = 2, _dtypes.of_number(operand)
+        ranked[rank] = promote_types(ranked[rank] or own, own)
+    result, *weaker = (each for each in ranked if each is not None)
+    for other in weaker:
+        if other._kind > result._kind:
+            result = other
+    return result
+
+
+def result_type(tensor: Operand, other: Operand) -> dtype:
+    """The type that arithmetic on these two would have."""
+    return common_type(tensor, other)
+
+
+def compute(function: Function, kind: Result, *operands: Any, parameters: Sequence[float] = ()) -> Tensor:
+    """Apply a function of arrays to tensors and numbers. The result has no history yet."""
+    # The usual case, float32 tensors in their plain layout and Python numbers, needs no promotion.
+    arrays, size = [], -1
+    for operand in operands:
+        if type(operand) is float or type(operand) is int:
+            arrays.append(operand)
+            continue
+        if not isinstance(operand, TensorBase):
+            break
+        array = operand._array
+        if array.dtype is not FLOAT32 or not (operand._private or array.flags.c_contiguous):
+            break
+        arrays.append(array)
+        if array.size > size:
+            size = array.size
+    else:
+        if size >= 0:
+            try:
+                if size < LARGE:
+                    return wrap(quiet().run(function, *arrays, *parameters))
+                return wrap(evaluate(function, arrays, parameters, _reusable(operands[0], kind)))
+            except ValueError:
+                _explain_shapes(arrays)
+                raise
+    return _compute_promoted(function, kind, operands, parameters)
+
+
+def _compute_promoted(function: Function, kind: Result, operands: Sequence[Any], parameters: Sequence[float]) -> Tensor:
+    common = common_type(*operands)
+    if kind is FLOATING and not common.is_floating_point:
+        common = _dtypes.get_default_dtype()
+    stored = common._numpy
+    working = FLOAT32 if is_half(stored) else stored
+    arrays = []
+    for operand in operands:
+        array = operand._array if isinstance(operand, TensorBase) else operand
+        if not isinstance(array, np.ndarray):
+            # Arithmetic keeps a number's full precision, but a comparison first rounds it to the type.
+            array = number_as_array(array, common if kind is BOOLEAN else FROM_NUMPY[working])
+        elif array.ndim or kind is BOOLEAN:
+            array = cast(array, stored)
+        arrays.append(cast(array, working))
+
+    try:
+        if max(array.size for array in arrays) < LARGE:
+            values = quiet().run(function, *arrays, *parameters)
+        else:
+            reusable = _reusable(operands[0], kind)
+            values = evaluate(function, arrays, parameters, reusable if reusable is arrays[0] else None)
+    except ValueError:
+        _explain_shapes(arrays)
+        raise
+    result = wrap(values)
+    if kind is not BOOLEAN:
+        result._array = cast(result._array, stored)
+    return follow_layout(result, operands)
+
+
+def _reusable(operand: object, kind: Result) -> Array | None:
+    return operand._array if isinstance(operand, TensorBase) and operand._donated and kind is not BOOLEAN else None
+
+
+def _explain_shapes(arrays: Sequence[Any]) -> None:
+    try:
+        broadcast_shapes_of(np.shape(array) for array in arrays)
+    except RuntimeError as error:
+        raise error from None
+
+
+def follow_layout(result: Tensor, operands: Sequence[Any]) -> Tensor:
+    """Give a result the order of dimensions that the user sees in the first operand of its shape."""
+    array = result._array
+    for operand in operands:
+        if isinstance(operand, TensorBase) and operand._array.shape == array.shape and not is_expanded(operand._array):
+            if is_strided(operand):  # type: ignore[arg-type]
+                if memory_order(array) != memory_order(operand._array):
+                    result._array = copy_into(empty_like(operand._array, array.dtype), array)
+                result._private = False
+            break
+    return result
+
+
+def number_as_array(value: Any, to: dtype) -> Array:
+    """A number as a zero-dimensional array. An integer that does not fit wraps around, as in C."""
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise OverflowError(f"{value} does not fit in 64 bits")
+    return cast(np.array(value), to._numpy)
+
+
+def checked_number(value: Any, to: dtype) -> Array:
+    """Like `number_as_array`, for a value that is stored and so must fit."""
+    _dtypes.of_number(value)
+    if to._kind == _dtypes.INTEGER:
+        limits = np.iinfo(to._numpy)
+        fits = (limits.min or (-limits.max if isinstance(value, int) else 0)) <= value <= limits.max
+    else:
+        largest = {_dtypes.float16: 65504.0, _dtypes.bfloat16: 3.3895313892515355e38}.get(to, 3.4028234663852886e38)
+        fits = to in (_dtypes.bool, _dtypes.float64) or not largest < abs(float(value)) < np.inf
+    if not fits:
+        raise RuntimeError(f"value {value} cannot be converted to type {to} without overflow")
+    return number_as_array(value, to)
+
+
+def is_boolean(operand: object) -> bool:
+    return operand._array.dtype.kind == "b" if isinstance(operand, TensorBase) else isinstance(operand, bool | np.bool_)
+
+
+def require_floating(name: str, tensor: Tensor) -> None:
+    if not isinstance(tensor, TensorBase):
+        raise TypeError(f"{name}() expects a Tensor, but got {type(tensor).__name__}")
+    if tensor._array.dtype.kind in "biu":
+        raise NotImplementedError(f"{name} is not implemented for {tensor.dtype}; it needs a floating-point tensor")
+
+
+def require_same_type(name: str, **tensors: Tensor | None) -> None:
+    given = {label: tensor for label, tensor in tensors.items() if tensor is not None}
+    for label, tensor in given.items():
+        if not isinstance(tensor, TensorBase):
+            raise TypeError(f"{name}(): argument '{label}' must be a Tensor, not {type(tensor).__name__}")
+    if len({tensor._array.dtype for tensor in given.values()}) > 1:
+        types = ", ".join(f"{label} is {tensor.dtype}" for label, tensor in given.items())
+        raise RuntimeError(f"{name}: expected the same dtype throughout, but {types}")

@@ -1,0 +1,113 @@
+"""Sums, means and tests over dimensions."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.grad_mode import mode
+from .._core.recording import record, require_tensor
+from .._core.shapes import Dims, axes_of, numpy_names
+from .._core.tensor_base import wrap, wrap_shared
+from .._core.writes import deliver
+from .._kernels import quiet, reduce
+from .._kernels.arrays import Array, Shape, cast, widen
+
+if TYPE_CHECKING:
+    from .._dtypes import dtype as DType
+    from .._tensor import Tensor
+
+__all__ = ["all", "any", "mean", "sum"]
+
+
+def finish(kept: Array, axes: Shape, keepdim: bool) -> Tensor:
+    """The result of a reduction, from an array in which the reduced axes have size 1."""
+    return wrap(kept if keepdim else np.asarray(kept).squeeze(axes))
+
+
+def kept_shape(shape: Shape, axes: Shape) -> Shape:
+    return tuple([1 if axis in axes else size for axis, size in enumerate(shape)])
+
+
+def spread_over(grad: Tensor, shape: Shape, axes: Shape) -> Tensor:
+    """Repeat a reduced tensor along the reduced axes, without copying. The adjoint of `sum`."""
+    if mode.enabled:
+        return grad.reshape(kept_shape(shape, axes)).expand(shape)
+    # The same view, but one that leaves a channels-last gradient as it lies.
+    return wrap_shared(np.broadcast_to(grad._array.reshape(kept_shape(shape, axes)), shape), grad._writes)
+
+
+def accumulating(name: str, input: Tensor, dtype: DType | None, out: Tensor | None = None) -> Tensor:
+    """The input in the type of its sum: `dtype` if given, and int64 for integers and bools."""
+    require_tensor(name, input)
+    if dtype is not None or out is not None:
+        if out is not None and dtype not in (None, out.dtype):
+            raise RuntimeError(f"{name}: dtype is {dtype}, but out is {out.dtype}")
+        return input.to(out.dtype if out is not None else _dtypes.resolve(dtype, input.dtype))
+    return input.to(_dtypes.int64) if input._array.dtype.kind in "biu" else input
+
+
+@numpy_names
+def sum(
+    input: Tensor,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The sum over `dim`, or over everything."""
+    input = accumulating("sum", input, dtype, out)
+    shape = input._array.shape
+    axes = axes_of(dim, len(shape))
+    result = finish(reduce.sum(input._array, axes), axes, keepdim)
+    name = "SumBackward0" if dim is None else "SumBackward1"
+    return deliver(record(name, result, (input, lambda grad: spread_over(grad, shape, axes))), out)
+
+
+@numpy_names
+def mean(
+    input: Tensor,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The mean over `dim`, or over everything."""
+    require_tensor("mean", input)
+    input = input if dtype is None else accumulating("mean", input, dtype, out)
+    array = input._array
+    if array.dtype.kind in "biu":
+        raise RuntimeError(
+            f"mean(): could not infer output dtype: the input must be floating-point, but is {input.dtype}"
+        )
+    shape = array.shape
+    axes = axes_of(dim, len(shape))
+    count = math.prod([shape[axis] for axis in axes])
+    means = np.asarray(quiet().run(np.divide, reduce.sum(widen(array), axes), count))
+    result = finish(cast(means, array.dtype), axes, keepdim)
+    name = "MeanBackward0" if dim is None else "MeanBackward1"
+    return deliver(record(name, result, (input, lambda grad: spread_over(grad / count, shape, axes))), out)
+
+
+@numpy_names
+def any(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether some element is not zero."""
+    return deliver(_test(np.logical_or, input, dim, keepdim), out)
+
+
+@numpy_names
+def all(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether no element is zero."""
+    return deliver(_test(np.logical_and, input, dim, keepdim), out)
+
+
+def _test(join: np.ufunc, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+    require_tensor(join.__name__, input)
+    axes = () if isinstance(dim, tuple | list) and not dim else axes_of(dim, input.ndim)
+    result = finish(join.reduce(cast(input._array, np.dtype(bool)), axes, keepdims=True), axes, keepdim)
+    return result.to(input.dtype) if input.dtype is _dtypes.uint8 else result

@@ -1,0 +1,47 @@
+"""The named tuples that ops with several results return."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from .._core.writes import deliver
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+
+class NamedResults(tuple["Tensor", ...]):
+    """Each op has a subclass of its own name, whose `_fields` name the items."""
+
+    __slots__ = ()
+    _fields: tuple[str, ...] = ("values", "indices")
+
+    @classmethod
+    def _of(cls, results: Sequence[Tensor], out: Sequence[Tensor] | None = None) -> Self:
+        if out is None:
+            return cls(results)
+        if len(out) != len(results):
+            raise TypeError(f"{cls.__name__}: out must be {len(results)} tensors, but got {len(out)}")
+        for field, result, target in zip(cls._fields, results, out, strict=True):
+            if result.dtype is not target.dtype:
+                raise RuntimeError(f"{cls.__name__}: expected out's {field} to be {result.dtype}, not {target.dtype}")
+        return cls(map(deliver, results, out))
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name not in self._fields:
+            raise AttributeError(f"torch.return_types.{type(self).__name__} has {self._fields}, but no {name!r}")
+        return self[self._fields.index(name)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (tuple(self),)
+
+    def __repr__(self) -> str:
+        items = ",\n".join(f"{field}={value!r}" for field, value in zip(self._fields, self, strict=True))
+        return f"torch.return_types.{type(self).__name__}(\n{items})"
+
+
+class max(NamedResults): ...
+
+
+class min(NamedResults): ...

@@ -1,0 +1,231 @@
+"""Random tensors. From the same seed they hold PyTorch's numbers; see `_random.py` for how."""
+
+# `pin_memory` is a hint with no meaning on a CPU.
+# ruff: noqa: ARG001
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.device import Device, layout, memory_format
+from .._core.generator import Generator, stream_of
+from .._core.shapes import Dims, new_shape
+from .._core.tensor_base import is_strided, wrap
+from .._core.writes import write, zero_gradient
+from .._kernels.arrays import Array, copy_into, memory_order
+from .._random import NORMAL_BLOCK
+from .creation import as_number, chosen_type, created, empty, empty_like
+from .promotion import require_floating
+
+if TYPE_CHECKING:
+    from .._dtypes import dtype as DType
+    from .._tensor import Tensor
+
+__all__ = ["rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
+
+
+def fill_randomly(name: str, target: Tensor, draw: Callable[[int], Array]) -> Tensor:
+    """Fill a tensor with `draw(count)`, in the memory order that the user sees."""
+    order = memory_order(target._array) if is_strided(target) else list(range(target._array.ndim))
+
+    def change(array: Array) -> None:
+        ordered = array.transpose(order)
+        copy_into(ordered, draw(array.size).reshape(ordered.shape))
+
+    return write(name, target, change, (target, zero_gradient))
+
+
+def uniform_(
+    input: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None, **bounds: float
+) -> Tensor:
+    """Fill with numbers from [a, b). The bounds may also be named `from` and `to`."""
+    require_floating("uniform_", input)
+    low, high = float(bounds.pop("from", a)), float(bounds.pop("to", b))
+    if bounds:
+        raise TypeError(f"uniform_() got unexpected keyword arguments {list(bounds)}")
+    if not (low <= high and math.isfinite(high - low)):
+        raise RuntimeError(f"uniform_ expects a finite range [from, to), but got from={low} and to={high}")
+    dtype = input._array.dtype
+
+    def draw(count: int) -> Array:
+        unit = stream_of(generator).uniform(count, dtype)
+        start, end = unit.dtype.type(low), unit.dtype.type(high)
+        # In float64 the product is exact, so this rounds once, like a fused multiply-add.
+        values: Array = (unit if (low, high) == (0, 1) else unit * np.float64(end - start) + start).astype(dtype)
+        values[values == dtype.type(high)] = low
+        return values
+
+    return fill_randomly("UniformBackward0", input, draw)
+
+
+def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with normally distributed numbers."""
+    require_floating("normal_", input)
+    centre, spread = float(mean), float(std)
+    if not spread >= 0:
+        raise RuntimeError(f"normal expects std >= 0.0, but found std {spread}")
+
+    def draw(count: int) -> Array:
+        stream = stream_of(generator)
+        in_blocks = count >= NORMAL_BLOCK and not is_strided(input)
+        values = stream.normal_in_blocks(count, input._array.dtype) if in_blocks else stream.normal_in_pairs(count)
+        return values * spread + centre
+
+    return fill_randomly("NormalBackward0", input, draw)
+
+
+def random_(
+    input: Tensor,
+    low: int | None = None,
+    /,
+    to: int | None = None,
+    *,
+    generator: Generator | None = None,
+    **bounds: int,
+) -> Tensor:
+    """Fill with integers below one bound, between two, or from 0 to the largest that the type holds exactly."""
+    if low is not None and to is None and not bounds:
+        low, to = 0, low
+    low = as_number(bounds.pop("from", low or 0))
+    if bounds:
+        raise TypeError(f"random_() got unexpected keyword arguments {list(bounds)}")
+    dtype = input.dtype
+    if dtype.is_floating_point:
+        digits = {_dtypes.float16: 11, _dtypes.bfloat16: 8, _dtypes.float32: 24}.get(dtype, 53)
+        least, end = -(2**63), 2**digits + 1
+    else:
+        least, end = (0, 2) if dtype is _dtypes.bool else (np.iinfo(dtype._numpy).min, np.iinfo(dtype._numpy).max + 1)
+    high = end if to is None else as_number(to)
+    if not (isinstance(low, int) and isinstance(high, int)):
+        raise TypeError(f"random integers need integer bounds, but got {low!r} and {high!r}")
+    if not least <= low < high or (high > end and not dtype.is_floating_point):
+        raise RuntimeError(
+            f"random_ expects 'from' to be less than 'to', both within {dtype}, but got {low} and {high}"
+        )
+
+    def draw(count: int) -> Array:
+        stream = stream_of(generator)
+        if to is None and low == 0 and dtype.itemsize < 8:
+            return stream.words(count) % high
+        return stream.integers(count, low, high)
+
+    return fill_randomly("RandomBackward0", input, draw)
+
+
+def bernoulli_(input: Tensor, p: float = 0.5, *, generator: Generator | None = None) -> Tensor:
+    """Fill with ones, each with probability `p`, and zeros."""
+    if not 0 <= p <= 1:
+        raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
+    return fill_randomly("BernoulliBackward0", input, lambda count: stream_of(generator).bernoulli(count, p))
+
+
+def rand(
+    *sizes: Dims,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Numbers drawn uniformly from [0, 1)."""
+    result = uniform_(empty(new_shape("rand", sizes, size), dtype=chosen_type(dtype, out)), generator=generator)
+    return created(result, out, device, layout, requires_grad)
+
+
+def rand_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """`rand` with the shape, type and layout of `input`."""
+    result = uniform_(empty_like(input, dtype=dtype, memory_format=memory_format), generator=generator)
+    return created(result, None, device, layout, requires_grad)
+
+
+def randn(
+    *sizes: Dims,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Numbers drawn from the standard normal distribution."""
+    result = normal_(empty(new_shape("randn", sizes, size), dtype=chosen_type(dtype, out)), generator=generator)
+    return created(result, out, device, layout, requires_grad)
+
+
+def randn_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """`randn` with the shape, type and layout of `input`."""
+    result = normal_(empty_like(input, dtype=dtype, memory_format=memory_format), generator=generator)
+    return created(result, None, device, layout, requires_grad)
+
+
+def randint(
+    *arguments: Any,
+    low: int = 0,
+    high: int | None = None,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`randint(low=0, high, size)`: integers drawn uniformly from [low, high)."""
+    bounds = list(arguments)
+    if size is None and bounds:
+        size = bounds.pop()
+    if high is None and bounds:
+        high = bounds.pop()
+    if high is None or not isinstance(size, tuple | list) or len(bounds) > 1:
+        raise TypeError(f"randint() takes (high, size) or (low, high, size), with a tuple as size, but got {arguments}")
+    result = empty(size, dtype=chosen_type(dtype, out, _dtypes.int64))
+    random_(result, bounds[0] if bounds else low, high, generator=generator)
+    return created(result, out, device, layout, requires_grad)
+
+
+def randperm(
+    n: int,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """The integers below `n` in random order."""
+    (count,) = new_shape("randperm", (n,))
+    result = wrap(stream_of(generator).permutation(count)).to(chosen_type(dtype, out, _dtypes.int64))
+    return created(result, out, device, layout, requires_grad)

@@ -1,0 +1,100 @@
+"""The random generator, which gives the numbers that PyTorch's CPU generator gives."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+from functools import cached_property
+
+import numpy as np
+
+from ._kernels.arrays import FLOAT32, Array, NumpyType
+
+_DEFAULT_SEED = 67280421310721
+# From this range on, an integer takes two words, which keeps the bias of the modulo small.
+_WIDE_RANGE = 2**28
+# Runs of at least this many normal numbers are made a block at a time.
+NORMAL_BLOCK = 16
+
+
+class Stream:
+    """A Mersenne Twister, and the ways in which its 32-bit words become numbers."""
+
+    def __init__(self, seed: int = _DEFAULT_SEED) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
+        if not -(2**63) <= seed < 2**64:
+            raise ValueError(f"a seed must fit in 64 bits, but got {seed}")
+        self.seed = operator.index(seed) % 2**64
+        # Box-Muller makes normal numbers in pairs, and the second waits for the next draw.
+        self.spare_normal: float | None = None
+        self.__dict__.pop("twister", None)
+
+    @cached_property
+    def twister(self) -> np.random.RandomState:
+        # Made on first use, because importing numpy.random is a tenth of our start-up time.
+        return np.random.RandomState(self.seed % 2**32)
+
+    def words(self, count: int) -> Array:
+        return self.twister.randint(0, 2**32, count, np.uint32)
+
+    def double_words(self, count: int) -> Array:
+        """64-bit words, of which the high half is drawn first."""
+        return self.twister.randint(0, 2**64, count, np.uint64)
+
+    def uniform(self, count: int, dtype: NumpyType) -> Array:
+        """Numbers in [0, 1), in float64 if that is `dtype` and otherwise in float32."""
+        if dtype == np.float64:
+            return (self.double_words(count) & (2**53 - 1)).view(np.int64) * 2.0**-53
+        return (self.words(count) & (2**24 - 1)).view(np.int32).astype(FLOAT32) * 2.0**-24
+
+    def bernoulli(self, count: int, probability: float) -> Array:
+        """Whether each float64 uniform is below `probability`, found without converting it."""
+        return (self.double_words(count) & (2**53 - 1)) < math.ceil(probability * 2**53)
+
+    def integers(self, count: int, low: int, high: int) -> Array:
+        span = high - low
+        words = self.double_words(count) if span >= _WIDE_RANGE else self.words(count)
+        offsets = words if span == 2**64 else words % span
+        return offsets.astype(np.int64) + low
+
+    def permutation(self, count: int) -> Array:
+        order = list(range(count))
+        if count > 1:
+            jumps = self.words(count - 1) % np.arange(count, 1, -1)
+            for here, there in enumerate((jumps + np.arange(count - 1)).tolist()):
+                order[here], order[there] = order[there], order[here]
+        return np.array(order, np.int64)
+
+    def normal_in_blocks(self, count: int, dtype: NumpyType) -> Array:
+        """Standard normal numbers for a contiguous tensor of at least one block."""
+        whole = count - count % NORMAL_BLOCK
+        # The wide types draw a uniform for each element, even for those that the tail then replaces.
+        values = self.uniform(whole if dtype.itemsize == 2 else count, dtype)
+        result = np.empty(count, values.dtype)
+        result[:whole] = _box_muller(values[:whole])
+        if whole < count:
+            result[-NORMAL_BLOCK:] = _box_muller(self.uniform(NORMAL_BLOCK, dtype))
+        return result
+
+    def normal_in_pairs(self, count: int) -> Array:
+        """Standard normal numbers in float64, for short and for strided tensors."""
+        waiting = [] if self.spare_normal is None else [self.spare_normal]
+        pairs = self.uniform((count - len(waiting) + 1) // 2 * 2, np.dtype(np.float64)).reshape(-1, 2)
+        angle, radius = 2 * np.pi * pairs[:, 0], np.sqrt(-2 * np.log1p(-pairs[:, 1]))
+        values = np.concatenate([waiting, np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()])
+        self.spare_normal = float(values[count]) if len(values) > count else None
+        return values[:count]
+
+
+def _box_muller(uniforms: Array) -> Array:
+    """In each block, element j of the first half gives the radius and j of the second the angle."""
+    halves = uniforms.reshape(-1, 2, NORMAL_BLOCK // 2)
+    radius, angle = np.sqrt(-2 * np.log(1 - halves[:, 0])), 2 * math.pi * halves[:, 1]
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()
+
+
+def fresh_seed() -> int:
+    return int.from_bytes(os.urandom(8))

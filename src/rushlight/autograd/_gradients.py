@@ -1,0 +1,56 @@
+"""The two ways to ask for gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._ops.history import as_tuple, differentiate
+from .._tensor import Tensor
+
+
+def backward(
+    tensors: Tensor | Sequence[Tensor],
+    grad_tensors: Tensor | Sequence[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Tensor | Sequence[Tensor] | None = None,
+) -> None:
+    """Add the gradient of `tensors` with respect to each leaf, or to each of `inputs`, to its `.grad`."""
+    differentiate(tensors, grad_tensors, inputs, retain_graph, create_graph, accumulate=True)
+
+
+def grad(
+    outputs: Tensor | Sequence[Tensor],
+    inputs: Tensor | Sequence[Tensor],
+    grad_outputs: Tensor | Sequence[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> tuple[Tensor, ...]:
+    """The gradient of `outputs` with respect to each of `inputs`. No `.grad` changes.
+
+    An input that the outputs do not depend on is an error, unless `allow_unused` makes its
+    gradient None or `materialize_grads` makes it zeros.
+    """
+    if not only_inputs:
+        raise NotImplementedError("only_inputs=False is not supported; call backward() to accumulate gradients")
+    if materialize_grads and allow_unused is False:
+        raise ValueError("materialize_grads=True needs allow_unused to be True or left out, but it is False")
+    if is_grads_batched:
+        raise NotImplementedError("is_grads_batched=True is not supported")
+    wanted = as_tuple(inputs)
+    results = []
+    for position, result in enumerate(differentiate(outputs, grad_outputs, wanted, retain_graph, create_graph, False)):
+        if result is None and materialize_grads:
+            result = wanted[position].new_zeros(wanted[position].shape, requires_grad=create_graph)
+        elif result is None and not allow_unused:
+            raise RuntimeError(
+                f"The differentiated Tensor at index {position} appears to not have been used in the graph. "
+                "Set allow_unused=True if this is the desired behavior."
+            )
+        results.append(result)
+    return tuple(results)  # type: ignore[arg-type]

@@ -1,0 +1,242 @@
+"""Ops that users define, with their own derivative."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._core.grad_mode import mode, no_grad
+from .._core.graph import Edge, Node, Saved, edge_of, save, set_history
+from .._core.recording import record_jointly
+from .._core.tensor_base import peek, settle
+from .._core.views import MADE_BY_FUNCTION, View
+from .._core.writes import check_writable, move_history
+from .._tensor import Tensor
+
+
+class FunctionCtx:
+    """Carries what `forward` wants `backward` to know. Set any attribute on it."""
+
+    needs_input_grad: tuple[bool, ...] = ()
+    to_save: tuple[Tensor | None, ...] = ()
+    dirty_tensors: tuple[Tensor, ...] = ()
+    non_differentiable: tuple[Tensor, ...] = ()
+    materialize_grads = True
+    __node: weakref.ref[_FunctionNode] | None = None
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `saved_tensors`. They are checked for later writes, and freed after use."""
+        for position, tensor in enumerate(tensors):
+            if not isinstance(tensor, Tensor | None):
+                raise TypeError(f"save_for_backward can only save tensors, but argument {position} is {tensor!r}")
+        self.to_save = tensors
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        """Declare the inputs that `forward` has written to. It must also return them."""
+        self.dirty_tensors = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        """Declare the outputs that need no gradient."""
+        self.non_differentiable = args
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Whether `backward` gets zeros, or None, for an output that nothing depended on."""
+        self.materialize_grads = value
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        node = self.__node and self.__node()
+        return self.to_save if node is None else tuple(node._restore(node._saved))
+
+    saved_variables = saved_tensors
+
+    def _attach(self, node: _FunctionNode) -> None:
+        self.__node, self.to_save, self.dirty_tensors, self.non_differentiable = weakref.ref(node), (), (), ()
+
+
+class _FunctionNode(Node):
+    __slots__ = ("_context", "_function", "_is_tensor", "_output_types", "_saved")
+
+    # A user's `backward` may return a tensor that it also keeps.
+    _returns_fresh_gradients = False
+
+    def __init__(
+        self,
+        function: type[Function],
+        context: FunctionCtx,
+        args: Sequence[Any],
+        edges: Sequence[Edge | None],
+        outputs: Sequence[Any],
+    ) -> None:
+        self._is_tensor = [isinstance(arg, Tensor) for arg in args]
+        tensor_edges = [edge for edge, is_tensor in zip(edges, self._is_tensor, strict=True) if is_tensor]
+        super().__init__(f"{function.__name__}Backward", tensor_edges, len(outputs))
+        self._function, self._context = function, context
+        self._output_types = [(out.shape, out.dtype) if isinstance(out, Tensor) else None for out in outputs]
+        self._saved: list[Saved] = []
+
+    def __getattr__(self, name: str) -> Any:
+        """In PyTorch, `grad_fn` is the context, so its attributes are found here too."""
+        return getattr(object.__getattribute__(self, "_context"), name)
+
+    def _saved_lists(self) -> list[list[Saved]]:
+        return [self._saved]
+
+    def _backward(self, grads: list[Any], needed: Sequence[object]) -> Sequence[Tensor | None]:  # noqa: ARG002
+        if self._context.materialize_grads:
+            some = next(grad for grad in grads if grad is not None)
+            grads = [
+                some.new_zeros(kind[0], dtype=kind[1]) if grad is None and kind else grad
+                for grad, kind in zip(grads, self._output_types, strict=True)
+            ]
+        results = self._function.backward(self._context, *grads)
+        results = results if isinstance(results, tuple) else (results,)
+        count = len(self._is_tensor)
+        if len(results) < count or any(surplus is not None for surplus in results[count:]):
+            raise RuntimeError(
+                f"function {self._name} returned an incorrect number of gradients (expected {count}, got {len(results)})"
+            )
+        for position, (result, is_tensor) in enumerate(zip(results, self._is_tensor, strict=False)):
+            if result is not None and not is_tensor:
+                raise RuntimeError(
+                    f"function {self._name} returned a gradient at position {position}, whose input was no tensor"
+                )
+            if not isinstance(result, Tensor | None):
+                raise TypeError(
+                    f"function {self._name} must return tensors or None, but item {position} is {type(result).__name__}"
+                )
+        return [result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor]
+
+
+class Function:
+    """Subclass this with static `forward(ctx, ...)` and `backward(ctx, *grads)`, then call `apply(...)`.
+
+    `backward` returns one gradient, or None, for each argument of `forward`.
+
+    >>> class Cube(Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         ctx.save_for_backward(x)
+    ...         return x**3
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, grad):
+    ...         (x,) = ctx.saved_tensors
+    ...         return grad * 3 * x**2
+    >>> Cube.apply(Tensor([2], requires_grad=True))
+    tensor([8.], grad_fn=<CubeBackward>)
+    """
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a custom autograd.Function must implement forward")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> Any:
+        """Define this to fill the context apart from `forward`, which then takes no `ctx`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise NotImplementedError("a custom autograd.Function must implement backward in order to be differentiated")
+
+    def __call__(self, *_args: Any) -> None:
+        name = type(self).__name__
+        raise RuntimeError(f"autograd functions are not called as instances: use {name}.apply(...) with static methods")
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        """Run `forward`, and record it."""
+        has_setup = cls.setup_context is not Function.setup_context
+        if has_setup or kwargs:
+            bound = inspect.signature(cls.forward).bind(*([] if has_setup else [None]), *args, **kwargs)
+            bound.apply_defaults()
+            args, kwargs = bound.args[0 if has_setup else 1 :], bound.kwargs
+        context = FunctionCtx()
+        context.needs_input_grad = tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args)
+        edges = [edge_of(arg) for arg in args] if mode.enabled else []
+        with no_grad():
+            output = cls.forward(*args, **kwargs) if has_setup else cls.forward(context, *args, **kwargs)
+            if has_setup:
+                cls.setup_context(context, args, output)
+
+        outputs = output if isinstance(output, tuple) else (output,)
+        node = _FunctionNode(cls, context, args, edges, outputs) if any(edges) else None
+        results = [_adopt(each, position, node, context, args) for position, each in enumerate(outputs)]
+        if node is not None:
+            if any(all(dirty is not each for each in outputs) for dirty in context.dirty_tensors):
+                raise RuntimeError(f"{cls.__name__} marked a tensor as dirty, but did not return it")
+            # An output is saved as such only if it took the node as its history.
+            own = [
+                each
+                if _is_differentiable(each, context) and (each is result or all(each is not arg for arg in args))
+                else _NOTHING
+                for each, result in zip(outputs, results, strict=True)
+            ]
+            node._saved = save(context.to_save, own)
+            context._attach(node)
+        return tuple(results) if isinstance(output, tuple) else results[0]
+
+
+_NOTHING = object()
+
+
+def _is_differentiable(output: Any, context: FunctionCtx) -> bool:
+    return (
+        isinstance(output, Tensor)
+        and output.is_floating_point()
+        and all(output is not t for t in context.non_differentiable)
+    )
+
+
+def _adopt(output: Any, position: int, node: Node | None, context: FunctionCtx, args: Sequence[Any]) -> Any:
+    """What the caller gets for one of `forward`'s results: the same memory, with `node` as its history."""
+    if not isinstance(output, Tensor):
+        return output
+    edge = (
+        (node, position, output._array.shape, output._array.dtype)
+        if node and _is_differentiable(output, context)
+        else None
+    )
+    if any(output is dirty for dirty in context.dirty_tensors):
+        output._writes[0] += 1
+        if edge is not None:
+            check_writable("mark_dirty", output, recorded=True)
+            move_history(output, edge)
+        return output
+
+    source = next((arg for arg in args if isinstance(arg, Tensor) and arg._writes is output._writes), None)
+    if source is not None:
+        settle(output)
+    result = peek(output)
+    if source is not None and node is not None:
+        result._view = View(source if source._view is None else source._view.root, MADE_BY_FUNCTION)
+    if edge is not None:
+        set_history(result, edge)
+    return result
+
+
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a `backward` that cannot itself be differentiated, so that trying raises instead of misleading."""
+
+    def refuse(*_args: Any) -> Sequence[None]:
+        raise RuntimeError(f"trying to differentiate twice {fn.__qualname__}, which is marked @once_differentiable")
+
+    @functools.wraps(fn)
+    def backward(ctx: Any, *grads: Any) -> Any:
+        with no_grad():
+            output = fn(ctx, *grads)
+        if not mode.enabled:
+            return output
+        results = [
+            each.detach() if isinstance(each, Tensor) else each
+            for each in (output if isinstance(output, tuple) else (output,))
+        ]
+        tensors = [each for each in results if isinstance(each, Tensor)]
+        record_jointly("Error", tensors, (*grads, *ctx.saved_tensors), refuse)
+        return tuple(results)
+
+    return backward

@@ -1,0 +1,204 @@
+"""Checking derivatives against finite differences."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.grad_mode import enable_grad
+from .._core.tensor_base import settle
+from .._kernels.arrays import Array, is_expanded
+from .._ops.creation import empty_like, zeros_like
+from .._tensor import Tensor
+from ._gradients import grad
+
+
+class GradcheckError(RuntimeError):
+    """A derivative disagrees with finite differences."""
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    check_grad_dtypes: bool = False,
+    check_batched_grad: bool = False,
+    check_forward_ad: bool = False,
+    fast_mode: bool = False,
+) -> bool:
+    """Compare the Jacobian of `func` with central differences, for each input that requires grad.
+
+    The defaults suit float64. `fast_mode` compares one random projection for each input and output.
+    """
+    if check_batched_grad or check_forward_ad:
+        raise NotImplementedError("check_batched_grad and check_forward_ad are not supported")
+    args = _as_arguments(inputs)
+    positions = [position for position, arg in enumerate(args) if isinstance(arg, Tensor) and arg.requires_grad]
+    if not positions:
+        raise ValueError("gradcheck expects at least one input tensor to require gradient, but none of them does")
+    for position in positions:
+        if args[position].dtype is not _dtypes.float64:
+            warnings.warn(
+                f"Input #{position} is {args[position].dtype}; gradcheck will likely fail below float64", stacklevel=2
+            )
+        if is_expanded(args[position]._array):
+            raise RuntimeError(f"Input #{position} has a dimension with stride 0; gradcheck needs a contiguous() copy")
+    try:
+        with enable_grad():
+            checker = _Checker(func, args, eps, fast_mode)
+            for position in positions:
+                checker.compare(position, atol, rtol, nondet_tol, check_grad_dtypes)
+            if check_undefined_grad:
+                checker.check_unused_outputs(positions)
+    except GradcheckError:
+        if raise_exception:
+            raise
+        return False
+    return True
+
+
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    grad_outputs: Tensor | Sequence[Tensor] | None = None,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    gen_non_contig_grad_outputs: bool = False,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    check_grad_dtypes: bool = False,
+    check_batched_grad: bool = False,
+    fast_mode: bool = False,
+) -> bool:
+    """`gradcheck` of the gradient of `func`, with respect to both its inputs and `grad_outputs`."""
+    args = _as_arguments(inputs)
+
+    def recorded_outputs(*values: Any) -> list[Tensor]:
+        return [out for out in _as_arguments(func(*values)) if isinstance(out, Tensor) and out.requires_grad]
+
+    def random_like(output: Tensor) -> Tensor:
+        seed = (
+            output.new_empty(*output.shape, 2)[..., 0]
+            if gen_non_contig_grad_outputs
+            else empty_like(output.contiguous())
+        )
+        return seed.uniform_(-1, 1).detach().requires_grad_()
+
+    def gradient(*values: Any) -> tuple[Tensor, ...]:
+        own, given = values[: len(args)], values[len(args) :]
+        wanted = [value for value in own if isinstance(value, Tensor) and value.requires_grad]
+        return grad(recorded_outputs(*own), wanted, given, create_graph=True, materialize_grads=True)
+
+    with enable_grad():
+        seeds = (
+            tuple(map(random_like, recorded_outputs(*args))) if grad_outputs is None else _as_arguments(grad_outputs)
+        )
+    return gradcheck(
+        gradient,
+        args + seeds,
+        eps=eps,
+        atol=atol,
+        rtol=rtol,
+        raise_exception=raise_exception,
+        nondet_tol=nondet_tol,
+        check_undefined_grad=check_undefined_grad,
+        check_grad_dtypes=check_grad_dtypes,
+        check_batched_grad=check_batched_grad,
+        fast_mode=fast_mode,
+    )
+
+
+def _as_arguments(values: Any) -> tuple[Any, ...]:
+    return tuple(values) if isinstance(values, tuple | list) else (values,)
+
+
+class _Checker:
+    """Holds each Jacobian as a matrix with a row for each probe of the input and a column for each of the output."""
+
+    def __init__(self, func: Callable[..., Any], args: tuple[Any, ...], eps: float, fast_mode: bool) -> None:
+        self.func, self.args, self.eps, self.fast_mode = func, args, eps, fast_mode
+        self.random = np.random.default_rng(0)
+
+    def outputs(self) -> dict[int, Tensor]:
+        results = enumerate(_as_arguments(self.func(*self.args)))
+        return {index: out for index, out in results if isinstance(out, Tensor) and out.is_floating_point()}
+
+    def probes(self, size: int) -> Array:
+        if not (self.fast_mode and size):
+            return np.eye(size)
+        direction = self.random.normal(size=(1, size))
+        return np.asarray(direction / np.linalg.norm(direction))
+
+    def compare(self, position: int, atol: float, rtol: float, nondet_tol: float, check_dtypes: bool) -> None:
+        input = self.args[position]
+        directions = self.probes(input.numel())
+        differences = [self.difference(settle(input), direction) for direction in directions]
+        outputs = self.outputs()
+        for index, output in outputs.items():
+            # Beside outputs that have a history, one that has none counts as not differentiable on purpose.
+            if not output.requires_grad and any(other.requires_grad for other in outputs.values()):
+                continue
+            seeds = self.probes(output.numel())
+            numerical = np.reshape([each[index] for each in differences], (len(directions), output.numel())) @ seeds.T
+            analytical, again = (directions @ self.gradients(output, input, seeds, check_dtypes).T for _ in range(2))
+            wrong = np.argwhere(~np.isclose(analytical, numerical, rtol, atol))
+            if len(wrong):
+                row, column = wrong[0]
+                raise GradcheckError(
+                    f"Jacobian mismatch for output {index} with respect to input {position}: "
+                    f"{self.where(output, column)} by {self.where(input, row)} is {analytical[row, column]:.6g}, but finite "
+                    f"differences give {numerical[row, column]:.6g} ({len(wrong)} of {numerical.size} entries differ)"
+                    f"\nnumerical:\n{numerical}\nanalytical:\n{analytical}"
+                )
+            if not np.allclose(analytical, again, 0, nondet_tol):
+                raise GradcheckError(f"backward gave different gradients of input {position} when it ran twice")
+
+    def where(self, tensor: Tensor, flat: int) -> str:
+        return (
+            "a random projection"
+            if self.fast_mode
+            else f"element {[int(i) for i in np.unravel_index(flat, tensor.shape)]}"
+        )
+
+    def difference(self, array: Array, direction: Array) -> dict[int, Array]:
+        """Each output's derivative along a direction. The input changes in place, so a module's own parameter works."""
+        original, ends = array.copy(), []
+        try:
+            for step in (self.eps, -self.eps):
+                array[...] = original + step * direction.reshape(array.shape)
+                ends.append({index: out._array.astype(np.float64).ravel() for index, out in self.outputs().items()})
+        finally:
+            array[...] = original
+        with np.errstate(invalid="ignore"):
+            return {index: (ends[0][index] - ends[1][index]) / (2 * self.eps) for index in ends[0]}
+
+    def gradients(self, output: Tensor, input: Tensor, seeds: Array, check_dtypes: bool) -> Array:
+        rows = np.zeros((len(seeds), input.numel()))
+        for row, seed in zip(rows, seeds if output.requires_grad else (), strict=False):
+            (result,) = grad(output, input, output.new_tensor(seed.reshape(output.shape)), True, materialize_grads=True)
+            if check_dtypes and result.dtype is not input.dtype:
+                raise GradcheckError(f"the gradient of a {input.dtype} input is {result.dtype}")
+            row[:] = result._array.ravel()
+        return rows
+
+    def check_unused_outputs(self, positions: list[int]) -> None:
+        """An output that nothing depends on must add nothing to any gradient."""
+        outputs = [out for out in self.outputs().values() if out.requires_grad]
+        inputs = [self.args[position] for position in positions]
+        results = grad(outputs, inputs, list(map(zeros_like, outputs)), True, materialize_grads=True) if outputs else ()
+        for position, result in zip(positions, results, strict=False):
+            if result.any():
+                raise GradcheckError(f"backward gives input {position} a gradient although the outputs have none")

@@ -1,0 +1,61 @@
+"""`rushlight run`: start a program as `python` would, under the `torch` alias."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import pkgutil
+import runpy
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+from ..compat._alias import alias_torch
+
+
+def run_script(path: str, arguments: Sequence[str]) -> int:
+    absolute = os.path.abspath(path)
+    if pkgutil.get_importer(absolute) is not None:
+        # A folder or a zip file, which holds a __main__.py.
+        return _run([path, *arguments], absolute, lambda _: _run_as_main("__main__", set_argv=False))
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+    except OSError as error:
+        print(f"rushlight: can't open file {absolute!r}: {error.strerror}", file=sys.stderr)
+        return 2
+
+    def execute(main: ModuleType) -> None:
+        main.__file__, main.__loader__ = absolute, SourceFileLoader("__main__", absolute)
+        exec(compile(source, absolute, "exec", dont_inherit=True), vars(main))
+
+    return _run([path, *arguments], os.path.dirname(os.path.realpath(path)), execute)
+
+
+def run_module(name: str, arguments: Sequence[str]) -> int:
+    return _run(["-m", *arguments], os.getcwd(), lambda _: _run_as_main(name, set_argv=True))
+
+
+def _run_as_main(name: str, set_argv: bool) -> None:
+    # What the interpreter itself calls for -m. The public `run_module` takes `__main__` away again
+    # at the end, from threads and exit handlers that still need it.
+    runpy._run_module_as_main(name, set_argv)  # type: ignore[attr-defined]
+
+
+def _run(argv: list[str], search_first: str, execute: Callable[[ModuleType], None]) -> int:
+    alias_torch()
+    sys.argv[:] = argv
+    if not sys.flags.safe_path:
+        sys.path[0] = search_first
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    try:
+        execute(main)
+    except Exception as error:
+        trace = error.__traceback__
+        while trace is not None and trace.tb_frame.f_code.co_filename == __file__:
+            trace = trace.tb_next
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        return 1
+    return 0

@@ -1,0 +1,1 @@
+"""Standing in for PyTorch in programs that import it."""

@@ -1,0 +1,185 @@
+"""Losses on predicted probabilities."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._core.recording import needs_grad, require_tensor
+from ..._core.shapes import check_broadcasts_to
+from ..._core.tensor_base import wrap
+from ..._kernels import quiet
+from ..._kernels.arrays import Array, widen
+from ..._ops import losses
+from ..._ops.promotion import require_floating, require_same_type
+from ..._tensor import Tensor
+from ._reduction import chosen_reduction, reduced
+
+__all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "nll_loss"]
+
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Minus the target class's entry of log-probabilities (N, C, ...) or (C,).
+
+    The mean divides by the summed class weights of the targets that are not `ignore_index`.
+    """
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    return _Labels("nll_loss", input, target, weight, ignore_index).loss(input, reduction)
+
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """The cross entropy of logits (N, C, ...) or (C,), against class indices or against probabilities."""
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    require_floating("cross_entropy", input)
+    require_tensor("cross_entropy", target, "target")
+    if not 0 <= label_smoothing <= 1:
+        raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0, but got {label_smoothing}")
+    axis = int(input.ndim > 1)
+    if input.ndim and target._array.shape == input._array.shape and (target.is_floating_point() or input.ndim > 1):
+        if not target.is_floating_point() or ignore_index >= 0:
+            raise RuntimeError(
+                f"a target of the input's shape {list(input.shape)} holds probabilities, so it must be floating-point "
+                f"and takes no ignore_index, but got {target.dtype} and ignore_index={ignore_index}"
+            )
+        _check_class_weights("cross_entropy", input, weight)
+        mass = target * (1 - label_smoothing) + label_smoothing / input.shape[axis] if label_smoothing else target
+        terms = losses.expectation(input.log_softmax(axis), _by_class(mass, weight, input))
+        return reduced(-terms.sum(axis), reduction)
+
+    labels = _Labels("cross_entropy", input, target, weight, ignore_index)
+    log_probabilities = input.log_softmax(axis)
+    loss = labels.loss(log_probabilities, reduction)
+    if not label_smoothing:
+        return loss
+    everywhere = _by_class(log_probabilities, weight, input).sum(axis)
+    uniform = -losses.expectation(everywhere, wrap(labels.kept).to(input.dtype).reshape(everywhere.shape))
+    uniform = uniform.sum() / float(labels.weights.sum()) if reduction == "mean" else reduced(uniform, reduction)
+    return (1 - label_smoothing) * loss + label_smoothing / input.shape[axis] * uniform
+
+
+def _by_class(values: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
+    return values if weight is None else values * weight.reshape(-1, *(1,) * (input.ndim - 2))
+
+
+def _check_class_weights(name: str, input: Tensor, weight: Tensor | None) -> None:
+    classes = input.shape[input.ndim > 1]
+    if weight is not None and weight.shape != (classes,):
+        raise RuntimeError(
+            f"{name}: weight must have one entry for each of {classes} classes, but has shape {list(weight.shape)}"
+        )
+
+
+class _Labels:
+    """Checked class indices: which entries they pick, and what each counts for."""
+
+    def __init__(self, name: str, input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int) -> None:
+        require_floating(name, input)
+        require_tensor(name, target, "target")
+        shape, labels = input._array.shape, target._array
+        if not shape:
+            raise ValueError(f"{name}: the input needs a dimension of classes, but it has none")
+        if len(shape) == 1 and labels.shape == (1,):
+            labels = labels.reshape(())
+        if labels.shape != (expected := shape[:1] + shape[2:] if len(shape) > 1 else ()):
+            error = ValueError if labels.shape[:1] != expected[:1] else RuntimeError
+            raise error(
+                f"{name}: Expected input {list(shape)} to have a target of size {list(expected)}, but got {list(labels.shape)}"
+            )
+        if labels.dtype not in (np.int64, np.uint8):
+            raise RuntimeError(
+                f"{name}: expected target dtype to be torch.int64 or torch.uint8, but got {target.dtype}"
+            )
+        if weight is not None:
+            _check_class_weights(name, input, weight)
+            require_same_type(name, input=input, weight=weight)
+            if needs_grad(weight):
+                raise RuntimeError(f"{name} is not differentiable with respect to weight, which requires grad")
+
+        axis = int(len(shape) > 1)
+        self.kept: Array = np.asarray(labels != ignore_index)
+        picked = np.asarray(labels * self.kept)
+        if picked.size and not 0 <= picked.min() <= picked.max() < shape[axis]:
+            wrong = picked.min() if picked.min() < 0 else picked.max()
+            raise IndexError(f"Target {wrong} is out of bounds for {shape[axis]} classes")
+        positions = np.indices(picked.shape, sparse=True)
+        self.key = (*positions[:axis], picked, *positions[axis:])
+        precision = np.float64 if input._array.dtype == np.float64 else np.float32
+        self.weights = (
+            self.kept.astype(precision) if weight is None else np.asarray(widen(weight._array)[picked] * self.kept)
+        )
+
+    def loss(self, log_probabilities: Tensor, reduction: str) -> Tensor:
+        total = float(self.weights.sum()) if reduction == "mean" else 1.0
+        factors = np.asarray(quiet().run(np.divide, self.weights, -(total or 1.0)))
+        loss = losses.weighted_picks(log_probabilities, self.key, factors, summed=reduction != "none")
+        # The mean of nothing is NaN, but its gradient is zero.
+        return loss if total else loss + float("nan")
+
+
+def _check_probabilities(name: str, input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
+    require_floating(name, input)
+    require_tensor(name, target, "target")
+    if input.shape != target.shape:
+        raise ValueError(f"{name}: Target size ({target.shape}) must be the same as input size ({input.shape})")
+    if not target.is_floating_point():
+        raise RuntimeError(f"{name}: the target holds probabilities and must be floating-point, but is {target.dtype}")
+    for weight in weights:
+        if weight is not None:
+            check_broadcasts_to(name, weight._array.shape, input._array.shape)
+
+
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """The cross entropy of probabilities. No logarithm goes below -100, so it stays finite."""
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    _check_probabilities("binary_cross_entropy", input, target, weight)
+    require_same_type("binary_cross_entropy", input=input, target=target)
+    for name, values in (("input", widen(input._array)), ("target", widen(target._array))):
+        if values.size and not 0 <= values.min() <= values.max() <= 1:
+            raise RuntimeError(
+                f"all elements of {name} should be between 0 and 1, but they span {values.min()} to {values.max()}"
+            )
+    terms = losses.binary_cross_entropy(input, target)
+    return reduced(terms if weight is None else (terms * weight).to(terms.dtype), reduction)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, accurate for any logit. `pos_weight` scales the positive term."""
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    _check_probabilities("binary_cross_entropy_with_logits", input, target, weight, pos_weight)
+    if pos_weight is None:
+        terms = losses.logistic_loss(input, target)
+    else:
+        if_one, if_zero = (losses.logistic_loss(input, input.new_full((), label)) for label in (1, 0))
+        terms = losses.expectation(if_one, pos_weight * target) + losses.expectation(if_zero, 1 - target)
+    return reduced((terms if weight is None else terms * weight).to(target.dtype), reduction)

@@ -1,0 +1,23 @@
+"""What all losses share: how their terms are reduced."""
+
+from __future__ import annotations
+
+import warnings
+
+from ..._tensor import Tensor
+
+
+def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: str, also: tuple[str, ...] = ()) -> str:
+    """`reduction`, unless one of the two older arguments is given."""
+    if size_average is not None or reduce is not None:
+        reduction = (
+            "none" if not (reduce is None or reduce) else "mean" if size_average is None or size_average else "sum"
+        )
+        warnings.warn(f"size_average and reduce are deprecated; use reduction={reduction!r}", stacklevel=3)
+    if reduction not in ("none", "mean", "sum", *also):
+        raise ValueError(f"{reduction!r} is not a valid value for reduction; use 'none', 'mean' or 'sum'")
+    return reduction
+
+
+def reduced(terms: Tensor, reduction: str) -> Tensor:
+    return terms.mean() if reduction == "mean" else terms.sum() if reduction == "sum" else terms

@@ -1,0 +1,106 @@
+"""Batch normalisation layers."""
+
+from __future__ import annotations
+
+from ... import _dtypes
+from ..._core.device import Device, require_cpu
+from ..._ops.creation import empty, zeros
+from ..._tensor import Tensor
+from .. import functional as F
+from .. import init
+from ..parameter import Parameter
+from .module import Module
+
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+
+
+class _BatchNorm(Module):
+    """With `momentum=None`, the running statistics are the plain average over all batches."""
+
+    _input_dims: tuple[int, ...]
+    weight: Parameter | None
+    bias: Parameter | None
+    running_mean: Tensor | None
+    running_var: Tensor | None
+    num_batches_tracked: Tensor | None
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Device = None,
+        dtype: _dtypes.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        require_cpu(device)
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        for name, wanted in (("weight", affine), ("bias", affine and bias)):
+            self.register_parameter(name, Parameter(empty(num_features, dtype=dtype)) if wanted else None)
+        for name in ("running_mean", "running_var"):
+            self.register_buffer(name, empty(num_features, dtype=dtype) if track_running_stats else None)
+        self.register_buffer("num_batches_tracked", zeros((), dtype=_dtypes.int64) if track_running_stats else None)
+        self.reset_parameters()
+
+    def reset_running_stats(self) -> None:
+        _fill((self.running_mean, 0), (self.running_var, 1), (self.num_batches_tracked, 0))
+
+    def reset_parameters(self) -> None:
+        self.reset_running_stats()
+        _fill((self.weight, 1), (self.bias, 0))
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim not in self._input_dims:
+            expected = " or ".join(f"{dims}D" for dims in self._input_dims)
+            raise ValueError(f"expected {expected} input (got {input.ndim}D input of shape {list(input.shape)})")
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        frozen = self.training and not self.track_running_stats
+        mean, variance = (None, None) if frozen else (self.running_mean, self.running_var)
+        counter = self.num_batches_tracked if self.training and not frozen else None
+        momentum = self.momentum
+        if momentum is None:
+            momentum = 0.0 if counter is None else 1 / (int(counter) + 1)
+        output = F.batch_norm(
+            input, mean, variance, self.weight, self.bias, self.training or mean is None, momentum, self.eps
+        )
+        if counter is not None:
+            # Straight on the array: a counter has no history, and this runs for every layer and step.
+            counter._array += 1
+        return output
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+def _fill(*pairs: tuple[Tensor | None, int]) -> None:
+    for tensor, value in pairs:
+        if tensor is not None:
+            init.constant_(tensor, value)
+
+
+class BatchNorm1d(_BatchNorm):
+    """Normalises each channel of (N, C) or (N, C, L); see `functional.batch_norm`."""
+
+    _input_dims = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    """Normalises each channel of (N, C, H, W); see `functional.batch_norm`."""
+
+    _input_dims = (4,)
+
+
+class BatchNorm3d(_BatchNorm):
+    """Normalises each channel of (N, C, D, H, W); see `functional.batch_norm`."""
+
+    _input_dims = (5,)

@@ -1,0 +1,160 @@
+"""Pooling layers. The forms for one, two and three dimensions differ by that number alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..._core.shapes import Dims
+from ..._ops.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
+from ..._tensor import Tensor
+from .module import Module
+from .utils import _single
+
+__all__ = [
+    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d",
+]  # fmt: skip
+
+
+class _MaxPoolNd(Module):
+    _axes: int
+    _shown_by_name = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
+
+    def __init__(
+        self,
+        kernel_size: Dims,
+        stride: Dims | None = None,
+        padding: Dims = 0,
+        dilation: Dims = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        super().__init__()
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.dilation, self.return_indices, self.ceil_mode = padding, dilation, return_indices, ceil_mode
+
+    def forward(self, input: Tensor) -> Any:
+        window = self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode
+        pooled = max_pool(self._axes, input, *window, self.return_indices)
+        return pooled if self.return_indices else pooled[0]
+
+
+class _AvgPoolNd(Module):
+    _axes: int
+    _shown_by_name = ("kernel_size", "stride", "padding")
+
+    def __init__(
+        self,
+        kernel_size: Dims,
+        stride: Dims | None = None,
+        padding: Dims = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> None:
+        super().__init__()
+        sizes = kernel_size, kernel_size if stride is None else stride, padding
+        self.kernel_size, self.stride, self.padding = map(_single, sizes) if self._axes == 1 else sizes
+        self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
+
+    def forward(self, input: Tensor) -> Tensor:
+        window = self.kernel_size, self.stride, self.padding, self.ceil_mode
+        return avg_pool(self._axes, input, *window, self.count_include_pad, self.divisor_override)
+
+
+class _AdaptiveMaxPoolNd(Module):
+    _axes: int
+    _shown_by_name = ("output_size",)
+
+    def __init__(self, output_size: int | Sequence[int | None], return_indices: bool = False) -> None:
+        super().__init__()
+        self.output_size, self.return_indices = output_size, return_indices
+
+    def forward(self, input: Tensor) -> Any:
+        pooled = adaptive_max_pool(self._axes, input, self.output_size, self.return_indices)
+        return pooled if self.return_indices else pooled[0]
+
+
+class _AdaptiveAvgPoolNd(Module):
+    _axes: int
+    _shown_by_name = ("output_size",)
+
+    def __init__(self, output_size: int | Sequence[int | None]) -> None:
+        super().__init__()
+        self.output_size = output_size
+
+    def forward(self, input: Tensor) -> Tensor:
+        return adaptive_avg_pool(self._axes, input, self.output_size)
+
+
+class MaxPool1d(_MaxPoolNd):
+    """See `functional.max_pool1d`."""
+
+    _axes = 1
+
+
+class MaxPool2d(_MaxPoolNd):
+    """See `functional.max_pool2d`."""
+
+    _axes = 2
+
+
+class MaxPool3d(_MaxPoolNd):
+    """See `functional.max_pool3d`."""
+
+    _axes = 3
+
+
+class AvgPool1d(_AvgPoolNd):
+    """See `functional.avg_pool1d`."""
+
+    _axes = 1
+
+
+class AvgPool2d(_AvgPoolNd):
+    """See `functional.avg_pool2d`."""
+
+    _axes = 2
+
+
+class AvgPool3d(_AvgPoolNd):
+    """See `functional.avg_pool3d`."""
+
+    _axes = 3
+
+
+class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
+    """See `functional.adaptive_max_pool1d`."""
+
+    _axes = 1
+
+
+class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
+    """See `functional.adaptive_max_pool2d`."""
+
+    _axes = 2
+
+
+class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
+    """See `functional.adaptive_max_pool3d`."""
+
+    _axes = 3
+
+
+class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
+    """See `functional.adaptive_avg_pool1d`."""
+
+    _axes = 1
+
+
+class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
+    """See `functional.adaptive_avg_pool2d`."""
+
+    _axes = 2
+
+
+class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
+    """See `functional.adaptive_avg_pool3d`."""
+
+    _axes = 3

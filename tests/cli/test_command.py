@@ -1,0 +1,85 @@
+"""The `rushlight` command, run as users run it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEMO = Path(__file__).parents[2] / "examples" / "fashion_mnist.py"
+REPORT = """
+import pickle, sys
+import helper
+class Local: pass
+pickle.dumps(Local())
+print(__name__, sys.argv, sys.path[0], __file__, __spec__ and __spec__.name)
+sys.exit(3)
+"""
+
+
+def python(*words, folder=None, **environment):
+    return subprocess.run(
+        [sys.executable, *words], capture_output=True, text=True, cwd=folder, env=os.environ | environment
+    )
+
+
+def rushlight(*words, **options):
+    return python("-m", "rushlight", *words, **options)
+
+
+@pytest.mark.parametrize("program", [["app/__main__.py"], ["app"], ["-m", "app"], ["fails.py"], ["broken.py"]])
+def test_run_behaves_like_python(tmp_path, program):
+    (tmp_path / "app").mkdir()
+    files = {"app/__main__.py": REPORT, "app/helper.py": "", "helper.py": "", "fails.py": "1 / 0", "broken.py": "def"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    words = [*program, "--", "-h", "two words", "-m"]
+    ours, theirs = rushlight("run", *words, folder=tmp_path), python(*words, folder=tmp_path)
+    assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
+    assert ours.returncode in (1, 3)
+
+
+def test_torch_and_its_submodules_are_rushlights_own(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import torch.nn.functional as F, torch, rushlight\n"
+        "from torch.autograd.gradcheck import gradcheck\n"
+        "from torch.nn.modules.conv import Conv2d\n"
+        "print(torch is rushlight, F is rushlight.nn.functional, Conv2d is torch.nn.Conv2d, torch.autograd.gradcheck is gradcheck)\n"
+        "import torch.no_such_module\n"
+    )
+    result = rushlight("run", "script.py", folder=tmp_path)
+    assert result.stdout == "True True True True\n"
+    assert "ModuleNotFoundError: No module named 'torch.no_such_module'" in result.stderr
+
+
+def test_missing_program(tmp_path):
+    script, module = rushlight("run", "absent.py", folder=tmp_path), rushlight("run", "-m", "absent", folder=tmp_path)
+    assert (script.returncode, module.returncode, rushlight("run").returncode) == (2, 1, 2)
+    assert "absent.py" in script.stderr
+    assert "No module named absent" in module.stderr
+
+
+def test_import_loads_little_and_sets_no_alias():
+    code = "import sys, rushlight; print([m for m in ('torch', 'ml_dtypes', 'numpy.random') if m in sys.modules])"
+    assert python("-c", code).stdout == "[]\n"
+
+
+def test_info_names_the_kernels():
+    assert re.search(r"^kernels: (baseline|avx2|avx512)$", rushlight("info", RUSHLIGHT_KERNELS="").stdout, re.MULTILINE)
+    assert "kernels: numpy\n" in rushlight("info", RUSHLIGHT_KERNELS="numpy").stdout
+    assert "'sse9'" in rushlight("info", RUSHLIGHT_KERNELS="sse9").stderr
+
+
+def test_demo_learns():
+    last_line = rushlight("run", str(DEMO)).stdout.splitlines()[-1]
+    assert float(re.fullmatch(r"test accuracy: (\d\d\.\d)%", last_line)[1]) >= 85
+
+
+def test_demo_names_a_damaged_file(tmp_path):
+    name = "train-images-idx3-ubyte.gz"
+    (tmp_path / name).write_bytes((DEMO.parent / "data" / name).read_bytes()[:1000])
+    result = rushlight("run", str(DEMO), "--data", str(tmp_path))
+    assert result.returncode == 1
+    assert f"{name} is damaged" in result.stderr

@@ -1,0 +1,195 @@
+"""The backward loop."""
+
+import gc
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+from tests.helpers import leaf
+
+
+def test_value_used_twice_counts_once_per_use():
+    x, a = torch.tensor([1.0], requires_grad=True), torch.tensor([1.0])
+    shared = x * a
+    (x * shared + (x * x) * a + x * shared).backward()
+    assert x.grad.tolist() == [6.0]
+    assert a.grad is None
+
+
+def test_sixty_doublings_take_sixty_steps_not_two_to_the_sixty():
+    x = y = torch.tensor(1.0, requires_grad=True)
+    for _ in range(60):
+        y = y + y
+    y.backward()
+    assert x.grad.item() == 2.0**60
+
+
+def test_reused_intermediate_counts_each_path_once_per_backward():
+    """Every path through a shared node counts once, and a second backward exactly doubles the leaf gradient."""
+    x = leaf([1.0, -2.0])
+    h = 3 * x
+    loss = (h * h + h + (h + h)).sum()
+    loss.backward(retain_graph=True)
+    assert x.grad.tolist() == [27.0, -27.0]
+    loss.backward()
+    assert x.grad.tolist() == [54.0, -54.0]
+
+
+def test_leaf_gradients_own_their_memory():
+    """Changing one leaf's gradient touches neither another leaf's gradient nor the caller's seed."""
+    a, b = leaf([1.0, 2.0, 3.0]), leaf([4.0, 5.0, 6.0])
+    seed = torch.tensor([1.0, 10.0, 100.0])
+    (a + b).backward(seed)
+    (2 * a).sum().backward()
+    b.grad.mul_(-1)
+    assert a.grad.tolist() == [3.0, 12.0, 102.0]
+    assert b.grad.tolist() == [-1.0, -10.0, -100.0]
+    assert seed.tolist() == [1.0, 10.0, 100.0]
+
+
+def test_backward_through_chain_deeper_than_recursion_limit():
+    """A graph thousands of operations deep differentiates without exhausting the stack."""
+    x = leaf([0.5])
+    total = x
+    for _ in range(5000):
+        total = total + x
+    total.sum().backward()
+    assert x.grad.tolist() == [5001.0]
+
+
+def test_dropped_graph_is_freed_without_cycle_collector():
+    """Dropping the last reference to a result frees what its graph saved, with the cycle collector off."""
+    w = leaf([0.1, 0.2, 0.3])
+    batch = np.ones(3, dtype=np.float32)
+    watcher = weakref.ref(batch)
+    gc.disable()
+    try:
+        out = (w * torch.from_numpy(batch)).tanh().exp().softmax(0)
+        del batch, out
+        assert watcher() is None
+    finally:
+        gc.enable()
+
+
+def test_no_grad_in_one_thread_leaves_other_threads_recording():
+    """Gradient mode belongs to the thread that set it."""
+    x, seen = leaf([2.0]), []
+    entered, release = threading.Event(), threading.Event()
+
+    def evaluate():
+        with torch.no_grad():
+            entered.set()
+            release.wait(10)
+            seen.append((x * 2).requires_grad)
+
+    thread = threading.Thread(target=evaluate)
+    thread.start()
+    try:
+        assert entered.wait(10)
+        (x * x).sum().backward()
+    finally:
+        release.set()
+        thread.join(10)
+    assert x.grad.tolist() == [4.0]
+    assert seen == [False]
+
+
+def test_fifth_derivative():
+    x = y = torch.tensor(2.0, dtype=torch.float64, requires_grad=True)
+    y = x**6
+    for _ in range(5):
+        (y,) = torch.autograd.grad(y, x, create_graph=True)
+    assert y.item() == 720 * 2
+
+
+def test_second_backward_needs_retain_graph():
+    loss = leaf([1.0]).exp().sum()
+    loss.backward()
+    with pytest.raises(RuntimeError, match="second time"):
+        loss.backward()
+
+
+def test_backward_frees_saved_values_while_the_loss_lives():
+    hidden = leaf([1.0, 2.0]).exp()
+    watcher, loss = weakref.ref(hidden._array), hidden.sum()
+    del hidden
+    assert watcher() is not None
+    loss.backward()
+    assert watcher() is None
+
+
+def test_grad_runs_only_what_leads_to_its_inputs():
+    x, y, seen = leaf([1.0]), leaf([2.0]), []
+    unwanted = y * 3
+    unwanted.register_hook(seen.append)
+    assert torch.autograd.grad((x * unwanted).sum(), x)[0].tolist() == [6.0]
+    assert (seen, x.grad, y.grad) == ([], None, None)
+
+
+def test_unused_inputs():
+    x, unused = leaf([1.0]), leaf([2.0])
+    with pytest.raises(RuntimeError, match="index 1"):
+        torch.autograd.grad(x.sum(), [x, unused])
+    assert torch.autograd.grad(x.sum(), [x, unused], allow_unused=True)[1] is None
+
+
+def test_backward_with_inputs_fills_only_those():
+    x, y = leaf([1.0]), leaf([2.0])
+    middle = x * y
+    (middle * 5).backward(inputs=[x, middle])
+    assert (x.grad.item(), middle.grad.item(), y.grad) == (10, 5, None)
+
+
+def test_hooks_see_the_whole_gradient_once_and_can_be_removed():
+    x, seen = leaf([1.0]), []
+    middle = x * 2
+    middle.retain_grad()
+    middle.register_hook(lambda grad: grad * 10)
+    handle = x.register_hook(lambda grad: seen.append(grad.item()))
+    loss = middle + middle + x
+    loss.backward(retain_graph=True)
+    handle.remove()
+    loss.backward()
+    assert (seen, middle.grad.item(), x.grad.item()) == ([41], 40, 82)
+
+
+def test_gradient_kept_by_a_hook_is_never_added_to():
+    x, kept = leaf([1.0]), []
+    middle = x + 0
+    middle.register_hook(kept.append)
+    (x * 7 + middle * 3).backward()
+    assert (kept[0].item(), x.grad.item()) == (3, 10)
+
+
+def test_next_functions_lead_to_the_leaves():
+    x = leaf([1.0])
+    (first, _), (second, _) = (x * x).grad_fn.next_functions
+    assert first is second
+    assert first.variable is x
+
+
+def test_mode_is_restored_when_backward_raises():
+    x = leaf([1.0])
+    x.register_hook(lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        x.sum().backward()
+    assert torch.is_grad_enabled()
+
+
+def test_grad_mode_as_decorator_generator_and_call():
+    @torch.no_grad
+    def bare():
+        return torch.is_grad_enabled()
+
+    @torch.no_grad()
+    def generator():
+        yield torch.is_grad_enabled()
+
+    running = generator()
+    assert (bare(), next(running), torch.is_grad_enabled()) == (False, False, True)
+    with torch.set_grad_enabled(False):
+        assert not torch.is_grad_enabled()
+    assert torch.is_grad_enabled()

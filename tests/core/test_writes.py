@@ -1,0 +1,88 @@
+"""Views and in-place writes."""
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+import rushlight.nn.functional as F
+from tests.helpers import close, leaf, positive_leaf
+
+
+def test_inplace_scale_of_strided_slice_reaches_base_and_gradient():
+    """Scaling a stepped slice in place changes the base once and is differentiated once."""
+    x = leaf([[1.0, 2.0, 3.0, 4.0, 5.0]])
+    y = x.clone()
+    y[:, ::2] *= 3
+    assert y.tolist() == [[3.0, 2.0, 9.0, 4.0, 15.0]]
+    (y * y).sum().backward()
+    assert x.grad.tolist() == [[18.0, 4.0, 54.0, 8.0, 90.0]]
+
+
+def test_backward_refuses_saved_value_changed_through_a_view():
+    """Backward raises when a value it needs was overwritten through any view of the same memory."""
+    data = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+    w = leaf([[1.0], [1.0]])
+    loss = (data.t() @ w).sum()
+    data[1].zero_()
+    with pytest.raises(RuntimeError):
+        loss.backward()
+
+
+def test_buffer_starts_to_need_a_gradient_and_its_older_views_follow():
+    w, buffer = leaf([1.0, 2.0]), torch.zeros(2, 2)
+    column = buffer[:, 1]
+    buffer[0] = w * 3
+    column.sum().backward()
+    assert w.grad.tolist() == [0.0, 3.0]
+
+
+def test_detach_shares_the_version_and_data_does_not():
+    y = leaf([0.0]).exp()
+    y.data.mul_(2)
+    y.backward(retain_graph=True)
+    y.detach().mul_(2)
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.backward()
+
+
+@pytest.mark.parametrize("size", [3, 20_000])
+@pytest.mark.parametrize(
+    "write", ["x.add_(0.5)", "x.div_(2)", "x.add_(x[None])", "x.copy_(x[1:])", "x.__setitem__([0, 10**6], 7)"]
+)
+def test_refused_write_changes_nothing(write, size):
+    x = torch.arange(size)
+    with pytest.raises((RuntimeError, IndexError)):
+        eval(write)
+    assert x.tolist() == list(range(size))
+    assert x._version == 0
+
+
+def test_large_write_from_overlapping_strided_memory_reads_the_old_values():
+    values = np.arange(40_000, dtype=np.float32)
+    x = torch.tensor(values)
+    x[2::2] += x[:-2:2]
+    values[2::2] += values[:-2:2]
+    close(x, values)
+
+
+def test_second_derivative_through_writes_into_views():
+    def function(x, w):
+        y = x.clone()
+        row = y[1]
+        y[:, ::2] *= w
+        y.t()[1].tanh_()
+        return y * y, row.expand(2, 3) ** 2
+
+    inputs = positive_leaf(0, 2, 3), positive_leaf(1, 2)
+    assert torch.autograd.gradcheck(function, inputs)
+    assert torch.autograd.gradgradcheck(function, inputs)
+
+
+def test_views_of_a_convolution_result_share_its_memory():
+    out = F.conv2d(torch.rand(2, 3, 4, 4), torch.rand(5, 3, 1, 1))
+    before = out.tolist()
+    assert out.is_contiguous()
+    flat = out.view(2, -1)
+    assert out.tolist() == before
+    flat[0, 1] = -1
+    assert out[0, 0, 0, 1] == out.numpy()[0, 0, 0, 1] == -1

@@ -1,0 +1,86 @@
+"""The extension's guards, its thread pool and its memory."""
+
+import multiprocessing
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+from rushlight._kernels import backend, cores
+
+native = backend.native
+
+
+def floats(*shape):
+    return np.zeros(shape, np.float32)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: native.matmul(floats(2, 3), floats(4, 2), None, floats(2, 2)),
+        lambda: native.matmul(floats(2, 3), floats(3, 2), floats(5), floats(2, 2)),
+        lambda: native.matmul(floats(2, 3), floats(3, 2), None, floats(2, 4)[:, ::2]),
+        lambda: native.matmul(np.zeros((2, 3)), floats(3, 2), None, floats(2, 2)),
+        lambda: native.matmul(floats(2, 3), floats(3, 2), None, np.broadcast_to(floats(2, 2), (2, 2))),
+        lambda: native.conv_output(floats(1, 2, 5), floats(1, 3, 2), None, floats(1, 1, 4), 1, [1], [1], [0], False),
+        lambda: native.conv_output(floats(1, 2, 5), floats(1, 2, 2), None, floats(1, 1, 4), 1, [0], [1], [0], False),
+        lambda: native.conv_output(floats(1, 2, 5), floats(1, 2, 2), None, floats(1, 1, 4), 0, [1], [1], [0], False),
+        lambda: native.conv_output(floats(1, 2, 5), floats(2, 2, 2), None, floats(1, 2, 4), 1, [1], [1], [0], False),
+        lambda: native.max_pool(floats(1, 1, 4), floats(1, 1, 2), np.zeros((1, 1, 1), np.int32), [2], [2], [1], [0]),
+        lambda: native.elementwise["add"](floats(3), [floats(3), floats(4)], 0, 0),
+        lambda: native.elementwise["add"](floats(3), [floats(3)], 0, 0),
+        lambda: native.sum(floats(2, 0, 3), floats(2, 3)),
+        lambda: native.sgd(floats(4), floats(3), None, 0, 0, 0, 0, 1, False),
+    ],
+)
+def test_bindings_refuse_arrays_that_do_not_fit(call):
+    with pytest.raises((TypeError, ValueError)):
+        call()
+
+
+def convolve(scale):
+    return torch.conv2d(torch.ones(4, 8, 48, 48) * scale, torch.ones(8, 8, 3, 2)).max().item()
+
+
+def test_python_threads_share_the_pool():
+    torch.set_num_threads(3)
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(convolve, range(40))) == [48 * scale for scale in range(40)]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_forked_child_can_compute():
+    torch.set_num_threads(2)
+    assert convolve(1) == 48
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(convolve, (2,)).get(timeout=60) == 96
+
+
+def test_freed_memory_is_reused_and_comes_back_zeroed_when_asked():
+    address = torch.ones(300_000).data_ptr()
+    zeros = torch.zeros(300_000)
+    assert zeros.data_ptr() == address
+    assert not zeros.any()
+
+
+def test_numpy_keeps_its_own_error_state():
+    assert torch.zeros(1).log().item() == -np.inf
+    with pytest.warns(RuntimeWarning):
+        np.log(np.zeros(1))
+
+
+def test_tightest_cgroup_quota_counts(tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "membership").write_text("0::/a/b\n")
+    for folder, limit in ((".", "max 100000"), ("a", "150000 100000"), ("a/b", "400000 100000")):
+        (tmp_path / folder / "cpu.max").write_text(limit)
+    assert cores.cgroup_quota(str(tmp_path), str(tmp_path / "membership")) == 1.5
+
+
+def test_omp_num_threads_is_honoured(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "5,2")
+    assert cores.default_thread_count() == 5

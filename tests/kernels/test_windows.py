@@ -1,0 +1,68 @@
+"""Convolution and pooling against their twins, over random geometry."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rushlight._kernels import conv, pooling
+from rushlight._kernels.arrays import channels_last
+from rushlight._kernels.window import Window
+from tests.kernels.compare import assert_matches_twin, random_array
+
+CHANNELS = st.sampled_from([1, 2, 3, 5, 8, 16, 17, 24, 33, 70])
+
+
+@st.composite
+def windows(draw, pooled=False):
+    axes = draw(st.integers(1, 3))
+    columns = []
+    for _ in range(axes):
+        kernel, stride, dilation = (draw(st.integers(1, most)) for most in ((7, 4, 9), (5, 3, 3), (3, 2, 2))[axes - 1])
+        padding = draw(st.integers(0, kernel // 2 if pooled else kernel + 1))
+        size = max(1, dilation * (kernel - 1) + 1 - 2 * padding) + draw(st.integers(0, (300, 19, 5)[axes - 1]))
+        columns.append((size, kernel, stride, dilation, padding))
+    return Window.over(*zip(*columns, strict=True), ceil_mode=pooled and draw(st.booleans()))
+
+
+def check_convolution(window, batch, inputs, outputs, groups=1, last=False, tolerance=1e-5):
+    x = random_array(0, batch, inputs * groups, *window.input_size)
+    w = random_array(1, outputs * groups, inputs, *window.kernel)
+    y = random_array(2, batch, outputs * groups, *window.output_size)
+
+    def all_three(x, w, y, bias, transposed_bias):
+        x, y = (channels_last(x), channels_last(y)) if last else (x, y)
+        return (
+            conv.output(x, w, bias, window, groups),
+            conv.input_gradient(y, w, transposed_bias, window, groups),
+            conv.weight_gradient(x, y, window, groups),
+        )
+
+    biases = random_array(3, outputs * groups), random_array(4, inputs * groups)
+    assert_matches_twin(all_three, x, w, y, *biases, tolerance=tolerance)
+
+
+@settings(max_examples=120)
+@given(windows(), st.integers(1, 3), CHANNELS, CHANNELS, st.sampled_from([1, 1, 2, 3]), st.booleans())
+def test_convolution(window, batch, inputs, outputs, groups, last):
+    check_convolution(window, batch, inputs, outputs, groups, last)
+
+
+@settings(max_examples=80)
+@given(windows(), st.integers(1, 3), CHANNELS, st.sampled_from([(1, 1), (1, 1), (1, 2), (4, 4)]), st.booleans())
+def test_convolution_with_many_small_groups(window, batch, groups, channels, last):
+    check_convolution(window, batch, *channels, groups, last)
+
+
+@settings(max_examples=80)
+@given(windows(pooled=True), st.integers(1, 5), CHANNELS)
+def test_max_pool_with_ties_and_nans(window, batch, channels):
+    x = np.round(random_array(0, batch, channels, *window.input_size) * 2)
+    x[x > 4], x[x < -3] = np.nan, -np.inf
+    reached = pooling.max_pool(np.ones_like(x), window, False)[0] == 1
+
+    def both(x, grad):
+        values, winners = pooling.max_pool(x, window, True)
+        return values, winners, pooling.max_pool_gradient(grad, winners, window)
+
+    # A dilated window may lie wholly in the padding, and then it has no winner to take a gradient.
+    assert_matches_twin(both, x, random_array(1, batch, channels, *window.output_size) * reached)
