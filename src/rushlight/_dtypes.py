@@ -32,7 +32,8 @@ class dtype:
             return np.dtype(self._name)
         import ml_dtypes  # noqa: PLC0415 - slow to import, and most programs never need it
 
-        return np.dtype(ml_dtypes.bfloat16)
+        stored: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return stored
 
     def __repr__(self) -> str:
         return f"torch.{self._name}"

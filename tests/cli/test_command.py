@@ -46,7 +46,8 @@ def test_torch_and_its_submodules_are_rushlights_own(tmp_path):
         "import torch.nn.functional as F, torch, rushlight\n"
         "from torch.autograd.gradcheck import gradcheck\n"
         "from torch.nn.modules.conv import Conv2d\n"
-        "print(torch is rushlight, F is rushlight.nn.functional, Conv2d is torch.nn.Conv2d, torch.autograd.gradcheck is gradcheck)\n"
+        "print(torch is rushlight, F is rushlight.nn.functional, Conv2d is torch.nn.Conv2d, end=' ')\n"
+        "print(torch.autograd.gradcheck is gradcheck)\n"
         "import torch.no_such_module\n"
     )
     result = rushlight("run", "script.py", folder=tmp_path)

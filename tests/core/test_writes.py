@@ -86,3 +86,11 @@ def test_views_of_a_convolution_result_share_its_memory():
     assert out.tolist() == before
     flat[0, 1] = -1
     assert out[0, 0, 0, 1] == out.numpy()[0, 0, 0, 1] == -1
+
+
+def test_constant_written_into_a_view_stops_the_gradient_there():
+    x = leaf([1.0, 2.0])
+    y = x * 3
+    y[0] = torch.tensor(5.0)
+    y.sum().backward()
+    assert x.grad.tolist() == [0, 3]

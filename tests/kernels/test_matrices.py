@@ -66,16 +66,28 @@ def test_batch_norm(rows, channels, offset):
 def test_variance_survives_a_far_outlier_among_the_sampled_rows():
     x = random_array(0, 200_000, 2)
     x[0] = 3e4
-    assert_matches_twin(batch_norm.moments, x, tolerance=2e-6)
+    assert_matches_twin(batch_norm.moments, x)
 
 
 FUNCTIONS = [
-    (np.add, 2, ()), (np.subtract, 2, ()), (np.multiply, 2, ()), (np.divide, 2, ()), (np.exp, 1, ()), (np.tanh, 1, ()),
-    (elementwise.clamp, 1, (-0.5, 1.0)), (elementwise.clamp_gradient, 2, (-0.5, 1.0)), (elementwise.leaky_relu, 1, (0.25,)),
-    (elementwise.leaky_relu_gradient, 2, (0.25,)), (elementwise.sigmoid, 1, ()), (elementwise.sigmoid_gradient, 2, ()),
-    (elementwise.tanh_gradient, 2, ()), (elementwise.squared_error, 2, ()), (elementwise.squared_error_gradient, 3, ()),
-    (elementwise.logistic_loss, 2, ()), (elementwise.logistic_loss_gradient, 3, ()),
-]  # fmt: skip
+    (np.add, 2, ()),
+    (np.subtract, 2, ()),
+    (np.multiply, 2, ()),
+    (np.divide, 2, ()),
+    (np.exp, 1, ()),
+    (np.tanh, 1, ()),
+    (elementwise.clamp, 1, (-0.5, 1.0)),
+    (elementwise.clamp_gradient, 2, (-0.5, 1.0)),
+    (elementwise.leaky_relu, 1, (0.25,)),
+    (elementwise.leaky_relu_gradient, 2, (0.25,)),
+    (elementwise.sigmoid, 1, ()),
+    (elementwise.sigmoid_gradient, 2, ()),
+    (elementwise.tanh_gradient, 2, ()),
+    (elementwise.squared_error, 2, ()),
+    (elementwise.squared_error_gradient, 3, ()),
+    (elementwise.logistic_loss, 2, ()),
+    (elementwise.logistic_loss_gradient, 3, ()),
+]
 
 
 @pytest.mark.parametrize(

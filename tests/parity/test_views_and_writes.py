@@ -1,5 +1,7 @@
 """Random programs of views and writes, run on both libraries side by side."""
 
+import contextlib
+
 import numpy as np
 import torch
 from hypothesis import settings
@@ -72,6 +74,10 @@ class ViewsAndWrites(RuleBasedStateMachine):
 
     @invariant()
     def tensors_agree(self):
+        # PyTorch mistakes a view for a leaf until it is asked for the view's history. Ours are left stale.
+        for tensor in self.tensors[torch]:
+            with contextlib.suppress(RuntimeError):
+                _ = tensor.grad_fn
         for ours, theirs in zip(*self.tensors.values(), strict=True):
             assert (ours.shape, ours.requires_grad) == (theirs.shape, theirs.requires_grad)
             np.testing.assert_allclose(ours.tolist(), theirs.tolist(), rtol=1e-9, atol=1e-12)

@@ -30,7 +30,7 @@ class Sample:
         """The results, always as a list of tensors."""
         library.manual_seed(0)
         names = {"torch": library, "F": library.nn.functional, "T": library.tensor, "put": put}
-        result = eval(self.code, names | dict(zip("xyzw", inputs, strict=False)))
+        result = eval(f"({self.code})", names | dict(zip("xyzw", inputs, strict=False)))
         results = result if isinstance(result, tuple | list) else [result]
         return [each if isinstance(each, library.Tensor) else library.tensor(each) for each in results]
 

@@ -50,9 +50,9 @@ class BackwardPass:
         nodes, leaf_uses = _reachable(roots)
         targets = None if self.wanted is None else {edge[0] for edge in self.wanted}
         useful = None if targets is None else _leading_to(targets, nodes)
-        for edge, seed in zip(roots, seeds, strict=True):
-            if useful is None or edge[0] in useful:
-                self._add(edge, seed, False, "the caller")
+        for root, seed in zip(roots, seeds, strict=True):
+            if useful is None or root[0] in useful:
+                self._add(root, seed, False, "the caller")
 
         for node in reversed(nodes):
             if useful is not None and node not in useful:

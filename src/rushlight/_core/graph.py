@@ -185,7 +185,7 @@ def public_node(target: Node | Tensor) -> Node:
     if not isinstance(target, Node):
         return _accumulators.setdefault(id(target), AccumulateGrad(target))
     if type(target).__name__ != target._name:
-        target.__class__ = _named_subclass(type(target), target._name)
+        target.__class__ = _named_subclass(target.__class__, target._name)  # type: ignore[arg-type]
     return target
 
 

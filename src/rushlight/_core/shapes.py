@@ -97,7 +97,7 @@ def axes_of(dim: Dims | None, ndim: int) -> Shape:
     if dim is None:
         return tuple(range(ndim))
     dims = dim if isinstance(dim, tuple | list) else (dim,)
-    axes = tuple([axis_of(each, ndim) for each in dims])  # type: ignore[arg-type]
+    axes = tuple([axis_of(each, ndim) for each in dims])
     if len(axes) > 1 and len(set(axes)) < len(axes):
         raise RuntimeError(f"a dimension appears multiple times in the list of dims {list(dims)}")
     return axes if axes and ndim else tuple(range(ndim))

@@ -15,6 +15,7 @@ root. `v` notices the write count when it is next used, and becomes a view of th
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from .._kernels.arrays import Array, Shape, address, copy, copy_into, is_dense, is_expanded, zeros
 from .grad_mode import mode
-from .graph import Node, edge_of, set_history
+from .graph import edge_of, set_history
 from .recording import Rule, record, rule_node
 from .tensor_base import wrap, wrap_shared
 
@@ -113,7 +114,7 @@ class Placement:
         """`region += values`, where several elements of the region may be one place in memory."""
         start = (address(region) - address(memory)) // memory.itemsize
         steps = [step // memory.itemsize for step in region.strides]
-        axes = np.indices(region.shape, sparse=True)
+        axes: Sequence[Array] = np.indices(region.shape, sparse=True)
         places = start + sum(axis * step for axis, step in zip(axes, steps, strict=True))
         np.add.at(memory, np.broadcast_to(places, region.shape).ravel(), values.ravel())
 
@@ -160,10 +161,10 @@ def _may_overlap(shape: Shape, steps: Shape) -> bool:
     return False
 
 
-def rebase_root(view: Tensor, root: Tensor, value: Tensor) -> None:
+def rebase_root(view: Tensor, root: Tensor, value: Tensor | None) -> None:
     """Record that the region of `view` in `root` now holds `value`."""
     placement = Placement(root._array, view._array)
-    node: Node | None = rule_node("CopySlices", [(root, placement.erase), (value, placement.gather)], None)
+    node = rule_node("CopySlices", [(root, placement.erase), (value, placement.gather)], None)
     if node is not None:
         set_history(root, (node, 0, root._array.shape, root._array.dtype))
         edge_of(view)

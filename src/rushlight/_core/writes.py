@@ -94,7 +94,12 @@ def write(
     check_writable(name, target, recorded, allow_expanded)
     node = rule_node(name, rules, None) if recorded else None
     quiet().run(change, array)
-    return commit(target, node and (node, 0, array.shape, array.dtype))
+    if recorded and node is None and target._view is not None:
+        # The new values are constants, so the root's gradient stops at this region.
+        commit(target, None)
+        rebase_root(target, target._view.root, None)
+        return target
+    return commit(target, None if node is None else (node, 0, array.shape, array.dtype))
 
 
 def zero_gradient(grad: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from .backend import quiet
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 NumpyType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
+Key: TypeAlias = tuple[Any, ...]
 
 FLOAT32 = np.dtype(np.float32)
 
@@ -49,6 +50,16 @@ def is_expanded(array: Array) -> bool:
     """Whether some axis repeats one element."""
     strides = array.strides
     return 0 in strides and array.size > 0 and any(s == 0 and n > 1 for s, n in zip(strides, array.shape, strict=True))
+
+
+def along(axis: int, item: Any) -> Key:
+    """The key that applies `item` to one axis. It gives a view even if no dimension is left."""
+    return (*[slice(None)] * axis, item, ...)
+
+
+def trailing(items: Sequence[Any]) -> Key:
+    """The key that applies `items` to the last axes."""
+    return (..., *items)
 
 
 def address(array: Array) -> int:

@@ -6,6 +6,8 @@ import contextvars
 import operator
 import os
 import warnings
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -24,13 +26,22 @@ enabled = False
 _instruction_set = "numpy"
 _thread_count = 1
 
+_Result = TypeVar("_Result")
+
+
+class _Runner(Protocol):
+    """A context, typed loosely enough for NumPy's overloaded functions."""
+
+    def run(self, function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result: ...
+
+
 # NumPy keeps its error state and its allocator in context variables. Our calls run in a context of
 # their own, as `quiet().run(np.log, x)`: silent about log(0) like PyTorch, and served from our
 # buffer cache, while the user's own NumPy code sees neither. A context can be entered only once
 # at a time, so each call takes a copy, which costs a twentieth of `np.errstate`.
 _context = contextvars.Context()
 _context.run(np.seterr, all="ignore")
-quiet = _context.copy
+quiet: Callable[[], _Runner] = _context.copy
 
 
 def instruction_sets() -> list[str]:

@@ -21,6 +21,7 @@ from .arrays import (
     is_half,
     pixel_rows,
     runs_natively,
+    trailing,
     widen,
     zeros,
 )
@@ -111,7 +112,7 @@ def _weight_gradient_twin(input: Array, grad: Array, window: Window, groups: int
     out = zeros((grad.shape[1], input.shape[1] // groups, *window.kernel), input.dtype)
     for tap, inputs, outputs in window.taps():
         products = _by_group(grad[outputs], groups) @ _by_group(input[inputs], groups).mT
-        out[(..., *tap)] = products.sum(axis=0).reshape(out.shape[:2])
+        out[trailing(tap)] = products.sum(axis=0).reshape(out.shape[:2])
     return out
 
 
@@ -128,4 +129,4 @@ def _by_group(images: Array, groups: int) -> Array:
 
 
 def _tap_matrices(weight: Array, tap: tuple[int, ...], groups: int) -> Array:
-    return contiguous(weight[(..., *tap)]).reshape(groups, len(weight) // groups, weight.shape[1])
+    return contiguous(weight[trailing(tap)]).reshape(groups, len(weight) // groups, weight.shape[1])

@@ -60,12 +60,11 @@ def logistic_loss_gradient(grad: Array, x: Array, y: Array) -> Any:
     return (sigmoid(x) - y) * grad
 
 
-_NATIVE: frozenset[Function] = frozenset(
-    {np.add, np.subtract, np.multiply, np.divide, np.exp, np.tanh}
-    | {clamp, leaky_relu, sigmoid, squared_error, logistic_loss}
-    | {clamp_gradient, leaky_relu_gradient, sigmoid_gradient, tanh_gradient}
-    | {squared_error_gradient, logistic_loss_gradient}
-)
+_NATIVE: set[Function] = {
+    np.add, np.subtract, np.multiply, np.divide, np.exp, np.tanh, tanh_gradient,
+    clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient,
+    squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
+}  # fmt: skip
 
 
 def evaluate(

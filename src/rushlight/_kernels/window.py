@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from types import EllipsisType
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from .arrays import Shape
-
-Region: TypeAlias = tuple[EllipsisType | slice, ...]
+from .arrays import Key, Shape, trailing
 
 
 class Window(NamedTuple):
@@ -55,11 +52,11 @@ class Window(NamedTuple):
         """Whether each output reads just the input at its own position."""
         return self.input_size == self.output_size and max(self.kernel + self.stride) == 1 and not any(self.padding)
 
-    def taps(self) -> Iterator[tuple[Shape, Region, Region]]:
+    def taps(self) -> Iterator[tuple[Shape, Key, Key]]:
         """For each tap of the kernel, the inputs that it reads and the outputs that read them."""
         for reach in itertools.product(*(_axis_taps(*axis) for axis in zip(*self, strict=True))):
             tap, inputs, outputs = zip(*reach, strict=True)
-            yield tap, (..., *inputs), (..., *outputs)
+            yield tap, trailing(inputs), trailing(outputs)
 
 
 def _axis_taps(

@@ -49,7 +49,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
     require_cpu(device)
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
-    return data.to(dtype=dtype) if isinstance(data, TensorBase) else from_data(data, dtype)  # type: ignore[attr-defined,no-any-return]
+    return data.to(dtype=dtype) if isinstance(data, TensorBase) else from_data(data, dtype)  # type: ignore[attr-defined]
 
 
 def from_numpy(array: Array, /) -> Tensor:

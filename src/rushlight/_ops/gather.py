@@ -21,7 +21,7 @@ __all__ = ["gather"]
 
 def key_along(index: Array, axis: int) -> tuple[Any, ...]:
     """The NumPy key that picks `index` along `axis`, and each element's own position elsewhere."""
-    key = list(np.indices(index.shape, sparse=True))
+    key: list[Array] = list(np.indices(index.shape, sparse=True))
     key[axis] = index
     return tuple(key)
 

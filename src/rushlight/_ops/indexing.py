@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.grad_mode import mode
 from .._core.graph import PartialGradient
-from .._core.recording import identity, record
+from .._core.recording import Rule, identity, record
 from .._core.shapes import check_broadcasts_to
 from .._core.tensor_base import TensorBase, settle, wrap
 from .._core.views import record_view
@@ -63,7 +63,7 @@ def _picked(array: Array, picks: Sequence[Tensor | None]) -> Array:
 
 def pick(input: Tensor, *picks: Tensor | None) -> Tensor:
     shape = input._array.shape
-    rule = input, lambda grad, *picks: _add_picked(grad, picks, shape), *picks
+    rule: Rule = input, lambda grad, *picks: _add_picked(grad, picks, shape), *picks
     return record("IndexBackward0", wrap(_picked(input._array, picks)), rule)
 
 

@@ -14,7 +14,7 @@ from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_share
 from .._core.views import ONE_OF_SEVERAL, view_of
 from .._core.writes import check_no_overlap, deliver
 from .._dtypes import promote_types
-from .._kernels.arrays import copy_into, empty, empty_channels_last, is_channels_last
+from .._kernels.arrays import along, copy_into, empty, empty_channels_last, is_channels_last
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -78,7 +78,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -
                 f"Sizes of tensors must match except in dimension {axis}, but got {list(first)} and, "
                 f"at position {position}, {list(shape)}"
             )
-        keys.append((*[slice(None)] * axis, slice(end, end := end + shape[axis])))
+        keys.append(along(axis, slice(end, end := end + shape[axis])))
     if out is not None:
         check_no_overlap("cat", out, tensors, allow_same=False)
 
@@ -100,7 +100,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
                 f"and {list(tensor.shape)} at entry {position}"
             )
     axis = axis_of(dim, len(shape) + 1)
-    keys = [(*[slice(None)] * axis, position, ...) for position in range(len(tensors))]
+    keys = [along(axis, position) for position in range(len(tensors))]
     return deliver(_join("StackBackward0", tensors, (*shape[:axis], len(tensors), *shape[axis:]), keys), out)
 
 
@@ -127,7 +127,7 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     if input.ndim == 0:
         raise IndexError(f"unbind: dimension {dim} was given, but the tensor has no dimensions")
     axis = axis_of(dim, input.ndim)
-    return _cut("UnbindBackward0", input, [(*[slice(None)] * axis, i, ...) for i in range(input.shape[axis])])
+    return _cut("UnbindBackward0", input, [along(axis, i) for i in range(input.shape[axis])])
 
 
 @numpy_names
@@ -145,4 +145,4 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
         raise RuntimeError(f"split expects a positive split_size for a dimension of size {length}, but got {sizes}")
     else:
         ends = [0, *range(sizes, length, max(sizes, 1)), length]
-    return _cut("SplitBackward0", tensor, [(*[slice(None)] * axis, slice(*pair)) for pair in itertools.pairwise(ends)])
+    return _cut("SplitBackward0", tensor, [along(axis, slice(*pair)) for pair in itertools.pairwise(ends)])

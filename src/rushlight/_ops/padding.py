@@ -11,7 +11,7 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import integers
 from .._core.tensor_base import wrap
 from .._kernels import quiet
-from .._kernels.arrays import Array, copy, copy_into, empty_like
+from .._kernels.arrays import Array, copy, copy_into, empty_like, trailing
 from .convolution import images_like
 from .promotion import checked_number
 
@@ -62,9 +62,9 @@ def _enlarged(array: Array, margins: _Margins) -> Array:
     shape = [size + before + after for size, (before, after) in zip(array.shape, margins, strict=True)]
     result = empty_like(array, shape=shape)
     kept = [slice(max(-b, 0), max(size + min(a, 0), 0)) for size, (b, a) in zip(array.shape, margins, strict=True)]
-    source = array[(*kept, ...)]
+    source = array[trailing(kept)]
     placed = [slice(max(b, 0), max(b, 0) + size) for size, (b, _) in zip(source.shape, margins, strict=True)]
-    copy_into(result[(*placed, ...)], source)
+    copy_into(result[trailing(placed)], source)
     return result
 
 

@@ -13,7 +13,7 @@ from .._core.recording import needs_grad, record, require_tensor
 from .._core.shapes import Dims, per_axis
 from .._core.tensor_base import wrap
 from .._kernels import pooling as kernel
-from .._kernels.arrays import Array, Shape, cast, widen
+from .._kernels.arrays import Array, Shape, along, cast, widen
 from .._kernels.window import Window
 from .convolution import convolve, images_like
 from .joining import cat
@@ -118,8 +118,8 @@ def adaptive_avg_pool(axes: int, input: Tensor, output_size: int | Sequence[int 
     # Windows are boxes, so their means can be taken along one axis after another.
     for axis, outputs in enumerate(size, start=2):
         spans = _spans(input.shape[axis], outputs)
-        means = [input[(*[slice(None)] * axis, span)].mean(axis, keepdim=True) for span in spans]
-        input = cat(means, axis) if means else input[(*[slice(None)] * axis, slice(0))]
+        means = [input[along(axis, span)].mean(axis, keepdim=True) for span in spans]
+        input = cat(means, axis) if means else input[along(axis, slice(0))]
     return input
 
 
@@ -137,9 +137,8 @@ def adaptive_max_pool(
     winners = np.broadcast_to(np.arange(math.prod(values.shape[2:])).reshape(values.shape[2:]), values.shape)
     for axis, outputs in reversed(list(enumerate(size, start=2))):
         best = np.empty((*values.shape[:axis], outputs, *values.shape[axis + 1 :]), _INT64)
-        before = (slice(None),) * axis
         for position, span in enumerate(_spans(values.shape[axis], outputs)):
-            best[(*before, position)] = values[(*before, span)].argmax(axis) + span.start
+            best[along(axis, position)] = values[along(axis, span)].argmax(axis) + span.start
         values, winners = np.take_along_axis(values, best, axis), np.take_along_axis(winners, best, axis)
     return _from_winners(input, winners), wrap(winners.copy())
 
@@ -178,7 +177,7 @@ def _is_unbatched(name: str, axes: int, input: Tensor) -> bool:
     require_tensor(name, input)
     shape = input._array.shape
     if len(shape) not in (axes + 1, axes + 2) or 0 in shape[-axes - 1 :]:
-        raise RuntimeError(
+        raise (IndexError if name in ("avg_pool2d", "avg_pool3d") and len(shape) <= axes else RuntimeError)(
             f"{name}: Expected a {axes + 1}D or {axes + 2}D tensor in which only the batch may be empty, "
             f"but got {list(shape)}"
         )

@@ -61,7 +61,8 @@ def result_type(tensor: Operand, other: Operand) -> dtype:
 def compute(function: Function, kind: Result, *operands: Any, parameters: Sequence[float] = ()) -> Tensor:
     """Apply a function of arrays to tensors and numbers. The result has no history yet."""
     # The usual case, float32 tensors in their plain layout and Python numbers, needs no promotion.
-    arrays, size = [], -1
+    arrays: list[Any] = []
+    size = -1
     for operand in operands:
         if type(operand) is float or type(operand) is int:
             arrays.append(operand)

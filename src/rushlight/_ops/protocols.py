@@ -94,7 +94,8 @@ def deep_copy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
     place = "rushlight memory", arrays.address(array), array.shape, array.strides, array.dtype
     if place not in memo:
         memo[place] = arrays.copy(array), [0]
-    result = memo[id(self)] = wrap_shared(*memo[place], type(self))
+    copied, writes = memo[place]
+    result = memo[id(self)] = wrap_shared(copied, writes, type(self))
     result._requires_grad = self._requires_grad
     result.__dict__.update(copy.deepcopy(_attributes(self), memo))
     if self._grad is not None and not getattr(self, "_is_parameter", False):

@@ -48,7 +48,7 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        node = self.__node and self.__node()
+        node = None if self.__node is None else self.__node()
         return self.to_save if node is None else tuple(node._restore(node._saved))
 
     saved_variables = saved_tensors
@@ -97,7 +97,7 @@ class _FunctionNode(Node):
         count = len(self._is_tensor)
         if len(results) < count or any(surplus is not None for surplus in results[count:]):
             raise RuntimeError(
-                f"function {self._name} returned an incorrect number of gradients (expected {count}, got {len(results)})"
+                f"function {self._name} returned an incorrect number of gradients: {len(results)}, not {count}"
             )
         for position, (result, is_tensor) in enumerate(zip(results, self._is_tensor, strict=False)):
             if result is not None and not is_tensor:
@@ -105,9 +105,7 @@ class _FunctionNode(Node):
                     f"function {self._name} returned a gradient at position {position}, whose input was no tensor"
                 )
             if not isinstance(result, Tensor | None):
-                raise TypeError(
-                    f"function {self._name} must return tensors or None, but item {position} is {type(result).__name__}"
-                )
+                raise TypeError(f"function {self._name} must return tensors or None, but item {position} is {result!r}")
         return [result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor]
 
 

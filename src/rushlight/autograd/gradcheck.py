@@ -159,8 +159,9 @@ class _Checker:
                 row, column = wrong[0]
                 raise GradcheckError(
                     f"Jacobian mismatch for output {index} with respect to input {position}: "
-                    f"{self.where(output, column)} by {self.where(input, row)} is {analytical[row, column]:.6g}, but finite "
-                    f"differences give {numerical[row, column]:.6g} ({len(wrong)} of {numerical.size} entries differ)"
+                    f"{self.where(output, column)} by {self.where(input, row)} is {analytical[row, column]:.6g}, "
+                    f"but finite differences give {numerical[row, column]:.6g} "
+                    f"({len(wrong)} of {numerical.size} entries differ)"
                     f"\nnumerical:\n{numerical}\nanalytical:\n{analytical}"
                 )
             if not np.allclose(analytical, again, 0, nondet_tol):

@@ -99,7 +99,7 @@ class _Labels:
         if labels.shape != (expected := shape[:1] + shape[2:] if len(shape) > 1 else ()):
             error = ValueError if labels.shape[:1] != expected[:1] else RuntimeError
             raise error(
-                f"{name}: Expected input {list(shape)} to have a target of size {list(expected)}, but got {list(labels.shape)}"
+                f"{name}: input {list(shape)} needs a target of size {list(expected)}, but got {list(labels.shape)}"
             )
         if labels.dtype not in (np.int64, np.uint8):
             raise RuntimeError(

@@ -123,9 +123,7 @@ class _ConvTransposeNd(_ConvNd):
         dtype: DType | None = None,
     ) -> None:
         if padding_mode != "zeros" or isinstance(padding, str):
-            raise ValueError(
-                f"{type(self).__name__} pads only with a number of zeros, but got padding={padding!r} and padding_mode={padding_mode!r}"
-            )
+            raise ValueError(f"a transposed convolution pads with a number of zeros, not {padding!r} {padding_mode!r}")
         super().__init__(
             in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias, "zeros", device, dtype
         )
@@ -145,7 +143,7 @@ class _ConvTransposeNd(_ConvNd):
         extra = tuple(wanted - size for wanted, size in zip(output_size[-self._axes :], least, strict=True))
         if not all(0 <= amount < stride for amount, stride in zip(extra, self.stride, strict=True)):
             raise ValueError(
-                f"output_size {list(output_size)} must be at least {least}, and less than a stride {list(self.stride)} more"
+                f"output_size {list(output_size)} must be within a stride {list(self.stride)} above {least}"
             )
         return extra
 

@@ -43,6 +43,9 @@ class _MaxPoolNd(Module):
 class _AvgPoolNd(Module):
     _axes: int
     _shown_by_name = ("kernel_size", "stride", "padding")
+    kernel_size: Dims
+    stride: Dims
+    padding: Dims
 
     def __init__(
         self,

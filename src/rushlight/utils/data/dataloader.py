@@ -48,7 +48,9 @@ class DataLoader(Generic[_Sample_co]):
         if batch_sampler is None and batch_size is not None:
             batch_sampler = BatchSampler(sampler, batch_size, drop_last)
         self.dataset, self.sampler, self.batch_sampler = dataset, sampler, batch_sampler
-        self.collate_fn = collate_fn or (default_convert if batch_sampler is None else default_collate)
+        self.collate_fn: Callable[[Any], Any] = collate_fn or (
+            default_convert if batch_sampler is None else default_collate
+        )
         self.num_workers, self.pin_memory, self.drop_last, self.generator = (
             num_workers,
             pin_memory,
