@@ -1,8 +1,9 @@
-// Chooses the algorithm for each of a convolution's three kernels.
+// Chooses the algorithm for each of a convolution's three kernels, from its shape alone.
 #pragma once
 
 #include "conv_depthwise.h"
 #include "conv_direct.h"
+#include "conv_winograd.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
@@ -10,8 +11,72 @@ inline bool is_depthwise(const Correlation& c) {
   return c.channels == 1 && c.columns == 1 && (c.source.channel_step == 1 || c.groups == 1);
 }
 
-inline void correlate(const Correlation& c, bool) {
+// Costs are in multiply-adds of one vector. These are what it takes to move a vector through a
+// transform, and through packing, and the slowdown of Winograd's short products (layer sweep).
+constexpr double kTransformCost = 10, kPackingCost = 12, kShortProductFactor = 1.2;
+// Smaller convolutions gain nothing, and so they keep the exact sums of the direct algorithm.
+constexpr double kLeastWinogradCost = 200e3;
+
+inline double direct_cost(const Correlation& c) {
+  const double weights = 1.0 * c.channels * c.taps * divide_up(c.columns, kLanes);
+  return weights * (1.0 * c.source.batch * c.pass(0).results() + kPackingCost);
+}
+
+inline double winograd_cost(const Correlation& c, Index outputs) {
+  const Pass pass = c.pass(0);
+  const Index size = outputs + pass.axis[2].taps - 1, depth_taps = pass.axis[0].taps;
+  const Index tiles = c.source.batch * pass.axis[0].results * tiles_along(pass.axis[1], outputs) *
+                      tiles_along(pass.axis[2], outputs);
+  const double columns = divide_up(c.columns, kLanes), weights = columns * c.channels * depth_taps;
+  const double transformed =
+      tiles * (divide_up(c.channels, kLanes) * depth_taps + columns) + weights;
+  return size * size *
+             (weights * max(tiles, kTileRows) * kShortProductFactor +
+              transformed * kTransformCost) +
+         weights * c.taps * kPackingCost;
+}
+
+// The side of the cheapest Winograd tile, or 0 if the direct algorithm is as cheap or is needed.
+inline Index winograd_tile(const Correlation& c) {
+  const WindowAxis &high = c.window.axis[1], &wide = c.window.axis[2];
+  if (high.kernel != wide.kernel || (wide.kernel != 3 && wide.kernel != 5) || high.stride != 1 ||
+      wide.stride != 1 || c.passes() != 1 || c.pass(0).taps() != c.taps ||
+      c.source.channel_step != 1) {
+    return 0;
+  }
+  if (tune("TILE", -1) >= 0) return tune("TILE", 0);
+  double best = direct_cost(c);
+  if (best < kLeastWinogradCost) return 0;
+  Index side = 0;
+  for (Index outputs = 2; outputs + wide.kernel - 1 <= 6; ++outputs) {
+    if (winograd_cost(c, outputs) >= best) continue;
+    best = winograd_cost(c, side = outputs);
+  }
+  return side;
+}
+
+template <class Driver>
+bool run_groups(const Correlation& c) {
+  for (Index group = 0; group < c.groups; ++group) {
+    if (!Driver(c, group).run()) return false;
+  }
+  return true;
+}
+
+// Returns whether the result is written.
+template <template <class> class Driver>
+bool try_winograd(const Correlation& c) {
+  const Index side = winograd_tile(c);
+  if (side == 0) return false;
+  if (c.window.axis[2].kernel == 5) return run_groups<Driver<Filtering<2, 5>>>(c);
+  if (side == 2) return run_groups<Driver<Filtering<2, 3>>>(c);
+  if (side == 3) return run_groups<Driver<Filtering<3, 3>>>(c);
+  return run_groups<Driver<Filtering<4, 3>>>(c);
+}
+
+inline void correlate(const Correlation& c, bool allow_winograd) {
   if (is_depthwise(c)) return DepthwiseCorrelation(c).run();
+  if (allow_winograd && try_winograd<WinogradCorrelation>(c)) return;
   DirectCorrelation(c).run();
 }
 
@@ -23,9 +88,10 @@ inline void conv_input_gradient(const Convolution& conv, bool allow_winograd) {
   correlate(Correlation(conv, Correlation::kBackward), allow_winograd);
 }
 
-inline void conv_weight_gradient(const Convolution& conv, bool) {
+inline void conv_weight_gradient(const Convolution& conv, bool allow_winograd) {
   const Correlation c(conv, Correlation::kForward);
   if (is_depthwise(c)) return depthwise_weight_gradient(c);
+  if (allow_winograd && try_winograd<WinogradWeightGradient>(c)) return;
   DirectWeightGradient(c).run();
 }
 

@@ -28,6 +28,11 @@ constexpr Index tasks_worth(double multiply_adds) {
                     : kManyTasks);
 }
 
+inline Index tune(const char* name, Index value) {
+  const char* text = getenv(name);
+  return text ? atol(text) : value;
+}
+
 struct Range {
   Index first, count;
   Index end() const { return first + count; }
@@ -51,6 +56,16 @@ void parallel_for(Index count, const Body& body) {
   run_tasks(
       count, [](const void* context, Index index) { (*static_cast<const Body*>(context))(index); },
       &body);
+}
+
+// Whether body(index) is true for every index. All of them run.
+template <class Body>
+bool all_of_tasks(Index count, const Body& body) {
+  bool all = true;
+  parallel_for(count, [&](Index index) {
+    if (!body(index)) __atomic_store_n(&all, false, __ATOMIC_RELAXED);
+  });
+  return all;
 }
 
 // Calls body(range) over `count` items that each touch `elements` floats.

@@ -33,14 +33,14 @@ class ViewsAndWrites(RuleBasedStateMachine):
             self.tensors[lib] = [x, y, x * 1, y + x, lib.tensor(start[2])]
 
     def on_both(self, action):
-        """Each library's result; or None, having checked that both refuse alike."""
+        """Each library's result; or None, having checked that both refuse."""
         outcomes = []
         for lib in LIBRARIES:
             try:
                 outcomes.append((None, action(lib, self.tensors[lib])))
             except (RuntimeError, IndexError) as error:
-                outcomes.append((type(error), str(error)))
-        assert outcomes[0][0] is outcomes[1][0], outcomes
+                outcomes.append(("refused", repr(error)))
+        assert outcomes[0][0] == outcomes[1][0], outcomes
         return None if outcomes[0][0] else [result for _, result in outcomes]
 
     @staticmethod

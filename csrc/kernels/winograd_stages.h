@@ -1,0 +1,199 @@
+// The stages of a Winograd convolution that move between images and the transformed domain.
+//
+// In that domain there is one matrix for each point of the transform. A vector holds adjacent
+// channels throughout, so the transforms never shuffle lanes.
+#pragma once
+
+#include "correlation.h"
+#include "winograd_transforms.h"
+
+namespace rushlight::RUSHLIGHT_ISA {
+
+// A matrix for each point.
+struct Planes {
+  // The extra cache line keeps the planes, which a transform writes at once, in different sets.
+  static Index step_for(Index rows, Index pitch) { return round_up(rows * pitch, 32) + 16; }
+  float* row(Index index) const { return data + index * pitch; }
+
+  float* data;
+  Index pitch, step;
+};
+
+// How many tiles cover one axis. With dilation d, d tiles interleave over each stretch.
+inline Index tiles_along(const PassAxis& axis, Index outputs) {
+  const Index stretch = outputs * axis.dilation;
+  return axis.results / stretch * axis.dilation + min(axis.dilation, axis.results % stretch);
+}
+
+// The tiles of one group of a correlation. In three dimensions, each tap along the depth is one
+// more two-dimensional convolution to sum over.
+template <class F>
+class WinogradStages {
+ public:
+  WinogradStages(const Correlation& correlation, Index group)
+      : c(correlation),
+        pass(c.pass(0)),
+        down_(tiles_along(pass.axis[1], F::kOutputs)),
+        across_(tiles_along(pass.axis[2], F::kOutputs)),
+        group_(group),
+        zeros_(max(c.channels, c.columns)) {
+    zero_run(zeros_, max(c.channels, c.columns));
+  }
+
+  Index tiles() const { return c.source.batch * pass.axis[0].results * down_ * across_; }
+
+  // B d B', with a row for each tile.
+  void transform_source(Range some_tiles, Index depth_tap, Range channels, Planes out) const {
+    const PassAxis &deep = pass.axis[0], &high = pass.axis[1], &wide = pass.axis[2];
+    for (Index t = 0; t < some_tiles.count; ++t) {
+      Corner corner = corner_of(some_tiles.first + t);
+      corner.z = deep.origin + corner.z * deep.stride + depth_tap * deep.dilation;
+      corner.y += high.origin;
+      corner.x += wide.origin;
+      float* pixels[F::kPoints];
+      locate<F::kSize>(c.source, corner, group_ * c.channels + channels.first, zeros_, pixels);
+      transform_pixels<F::B>(pixels, channels.count, out.row(t), out.step);
+    }
+  }
+
+  // A dy A', with a row for each tile.
+  void transform_target(Range some_tiles, Range columns, Planes out) const {
+    for (Index t = 0; t < some_tiles.count; ++t) {
+      float* pixels[F::kOutputs * F::kOutputs];
+      locate<F::kOutputs>(c.target, corner_of(some_tiles.first + t),
+                          group_ * c.columns + columns.first, zeros_, pixels);
+      transform_pixels<F::A>(pixels, columns.count, out.row(t), out.step);
+    }
+  }
+
+  // G g G', with a row for each channel.
+  void transform_weights(Index depth_tap, Range channels, Range columns, Planes out) const {
+    const Index width = round_up(columns.count, kLanes), step = out.step;
+    Scratch<float> packed(kLanes * c.taps * width);
+    Index taps[kSquareTaps];
+    for (int i = 0; i < kSquareTaps; ++i) {
+      taps[i] = c.kernel_index(pass, depth_tap, i / F::kTaps, i % F::kTaps) * width;
+    }
+    for (Index first = 0; first < channels.count; first += kLanes) {
+      const Index count = min(kLanes, channels.count - first);
+      c.pack_weights(packed, width, group_, {channels.first + first, count}, columns);
+      for (Index channel = 0; channel < count; ++channel) {
+        for (Index column = 0; column < width; column += kLanes) {
+          const float* from = packed + channel * c.taps * width + column;
+          float* to = out.row(first + channel) + column;
+          transform_square<F::G, false>(
+              [&](int i) INLINE_LAMBDA { return load(from + taps[i]); },
+              [=](int i, Vector value) INLINE_LAMBDA { store(to + i * step, value); });
+        }
+      }
+    }
+  }
+
+  // Writes A' m A plus the bias to the target. Returns whether every result is finite.
+  bool restore_target(Range some_tiles, Range columns, Planes sums) const {
+    Scratch<float> discarded(columns.count);
+    const Index first = group_ * c.columns + columns.first, step = sums.step;
+    const float* bias = c.bias ? c.bias + first : zeros_;
+    Vector check{};
+    for (Index t = 0; t < some_tiles.count; ++t) {
+      float* pixels[F::kOutputs * F::kOutputs];
+      locate<F::kOutputs>(c.target, corner_of(some_tiles.first + t), first, discarded, pixels);
+      for_each_vector(columns.count, [&](Index column, Index lanes) INLINE_LAMBDA {
+        const float* from = sums.row(t) + column;
+        const Vector offset = load(bias + column, lanes);
+        Vector total{};
+        transform_square<F::A, true>([=](int i) INLINE_LAMBDA { return load(from + i * step); },
+                                     [&](int i, Vector value) INLINE_LAMBDA {
+                                       total += value;
+                                       store(pixels[i] + column, value + offset, lanes);
+                                     });
+        check += total - total;
+      });
+    }
+    return sum_lanes(check) == 0;
+  }
+
+  // Writes G' m G to an array shaped like one group's weights. Returns whether all are finite.
+  bool restore_weights(Index depth_tap, Range channels, Range columns, Planes sums,
+                       float* weights) const {
+    const Index width = round_up(columns.count, kLanes), step = sums.step;
+    Scratch<float> taps(kLanes * kSquareTaps * width);
+    // Without a depth axis, the taps of adjacent channels are adjacent and can be written as one.
+    const Index run = c.taps == kSquareTaps ? kLanes : 1;
+    Vector check{};
+    for (Index first = 0; first < channels.count; first += run) {
+      const Index count = min(run, channels.count - first);
+      for (Index channel = 0; channel < count; ++channel) {
+        for (Index column = 0; column < width; column += kLanes) {
+          const float* from = sums.row(first + channel) + column;
+          float* to = taps + channel * kSquareTaps * width + column;
+          Vector total{};
+          transform_square<F::G, true>([=](int i) INLINE_LAMBDA { return load(from + i * step); },
+                                       [&](int i, Vector value) INLINE_LAMBDA {
+                                         total += value;
+                                         store(to + i * width, value);
+                                       });
+          check += total - total;
+        }
+      }
+      transpose_block<false>(weights + columns.first * c.column_step() +
+                                 (channels.first + first) * c.taps + depth_tap * kSquareTaps,
+                             c.column_step(), taps, width, count * kSquareTaps, columns.count);
+    }
+    return sum_lanes(check) == 0;
+  }
+
+  const Correlation& c;
+  const Pass pass;
+
+ private:
+  static constexpr int kSquareTaps = F::kTaps * F::kTaps;
+
+  struct Corner {
+    Index image, z, y, x;
+  };
+
+  Corner corner_of(Index tile) const {
+    const auto start = [](Index index, Index dilation) {
+      return dilation == 1 ? index * F::kOutputs
+                           : index / dilation * dilation * F::kOutputs + index % dilation;
+    };
+    const Index line = tile / across_, plane = line / down_, planes = pass.axis[0].results;
+    return {plane / planes, plane % planes, start(line % down_, pass.axis[1].dilation),
+            start(tile % across_, pass.axis[2].dilation)};
+  }
+
+  // Points at each pixel of a square, or at `outside` where the image has none.
+  template <int Size>
+  ALWAYS_INLINE void locate(const Images& images, Corner corner, Index channel, float* outside,
+                            float** pixels) const {
+    const auto within = [&](int a, Index i) {
+      return static_cast<std::size_t>(i) < static_cast<std::size_t>(images.size[a]);
+    };
+    for (int i = 0; i < Size; ++i) {
+      const Index y = corner.y + i * pass.axis[1].dilation;
+      const bool has_row = within(0, corner.z) && within(1, y);
+      const Index row = pixel_offset(images, corner.image, corner.z, y, 0) + channel;
+      UNROLL for (int j = 0; j < Size; ++j) {
+        const Index x = corner.x + j * pass.axis[2].dilation;
+        pixels[i * Size + j] =
+            has_row && within(2, x) ? images.data + (row + x * images.step[2]) : outside;
+      }
+    }
+  }
+
+  template <const auto& M>
+  static ALWAYS_INLINE void transform_pixels(float* const* pixels, Index channels, float* out,
+                                             Index step) {
+    for_each_vector(channels, [=](Index channel, Index lanes) INLINE_LAMBDA {
+      transform_square<M, false>(
+          [=](int i) INLINE_LAMBDA { return load(pixels[i] + channel, lanes); },
+          [=](int i, Vector value) INLINE_LAMBDA { store(out + i * step + channel, value); });
+    });
+  }
+
+  const Index down_, across_, group_;
+  const Scratch<float> zeros_;
+};
+
+}  // namespace rushlight::RUSHLIGHT_ISA
