@@ -92,11 +92,24 @@ struct Loop {
   Index step[kMaxDims][kMaxOperands];
 };
 
-// A contiguous matrix with a column for each channel, normalised as (x - mean) * scale + shift.
-struct Normalization {
+// Batch norm of a contiguous matrix with a row for each pixel and a column for each channel.
+struct BatchNorm {
   const float* input;
   Index rows, channels;
-  const float *mean, *scale, *shift;
+  float *mean, *variance;      // written by the forward pass if `uses_batch`, and otherwise read
+  const float *weight, *bias;  // either may be null
+  float epsilon;
+  bool uses_batch;
+};
+
+struct RunningStatistics {
+  float *mean, *variance;  // both null if there are none
+  float momentum;
+};
+
+struct BatchNormGradients {
+  const float* output;
+  float *input, *weight, *bias;  // `input` may be null
 };
 
 struct SgdStep {
@@ -125,11 +138,8 @@ struct Kernels {
   void (*map)(Function, const Loop&, float first, float second);
   void (*sum)(const float* input, Index outer, Index count, Index inner, float* out);
   void (*log_softmax)(const float* input, Index rows, Index columns, float* out);
-  void (*moments)(const float* input, Index rows, Index channels, float* mean, float* variance);
-  void (*normalize)(const Normalization&, float* out);
-  void (*normalize_gradient)(const Normalization&, const float* gradient,
-                             const float* inverse_variance, float* sum, float* centred_sum,
-                             float* out);
+  void (*batch_norm)(const BatchNorm&, const RunningStatistics&, float* out);
+  void (*batch_norm_gradients)(const BatchNorm&, const BatchNormGradients&);
   void (*sgd)(const SgdStep&);
   void (*adam)(const AdamStep&);
   double (*multiply_adds)(Index rounds);

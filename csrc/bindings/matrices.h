@@ -19,11 +19,35 @@ inline void require_filled(const Input& array, int dims) {
   require(array.dims() == dims && array.count() > 0, "an array is empty or has the wrong axes");
 }
 
-inline Normalization normalization_of(const Input& input, const Input& mean, const Input& scale) {
-  require_filled(input, 2);
+// Images of any number of axes, as a matrix with a row for each pixel.
+template <class Any>
+float* pixel_rows(const Any& images, const Input& like) {
+  require(images.dims() >= 2 && images.dims() == like.dims() && images.count() > 0,
+          "images are empty or have the wrong axes");
+  Index expected = 1;
+  for (int i = 0; i < images.dims(); ++i) {
+    const int axis = i == 0 ? 1 : i == images.dims() - 1 ? 0 : images.dims() - i;
+    require(images.size(axis) == like.size(axis) &&
+                (images.size(axis) == 1 || images.step(axis) == expected),
+            "images must have one shape, and be dense with their channels last");
+    expected *= images.size(axis);
+  }
+  return images.data();
+}
+
+inline BatchNorm batch_norm_of(const Input& input, const Output& mean, const Output& variance,
+                               const std::optional<Input>& weight, float epsilon, bool uses_batch) {
+  const float* rows = pixel_rows(input, input);
   const Index channels = input.size(1);
-  return {input.contiguous(),           input.size(0), channels, mean.contiguous({channels}),
-          scale.contiguous({channels}), nullptr};
+  return {rows,
+          input.count() / channels,
+          channels,
+          mean.contiguous({channels}),
+          variance.contiguous({channels}),
+          contiguous_or_null(weight, {channels}),
+          nullptr,
+          epsilon,
+          uses_batch};
 }
 
 template <class Any>
@@ -73,38 +97,39 @@ inline void bind_matrices(nanobind::module_& module) {
     kernels().log_softmax(source, rows, columns, target);
   });
 
-  module.def("moments", [](Input input, Output mean, Output variance) {
-    require_filled(input, 2);
-    const Index rows = input.size(0), channels = input.size(1);
-    float *source = input.contiguous(), *means = mean.contiguous({channels});
-    float* variances = variance.contiguous({channels});
-    Unlocked unlocked;
-    kernels().moments(source, rows, channels, means, variances);
-  });
-
-  module.def("normalize", [](Input input, Input mean, Input scale, Input shift, Output out) {
-    Normalization norm = normalization_of(input, mean, scale);
-    norm.shift = shift.contiguous({norm.channels});
-    float* target = out.contiguous({norm.rows, norm.channels});
-    Unlocked unlocked;
-    kernels().normalize(norm, target);
-  });
+  module.def(
+      "batch_norm",
+      [](Input input, Output mean, Output variance, std::optional<Input> weight,
+         std::optional<Input> bias, float epsilon, bool uses_batch,
+         std::optional<Output> running_mean, std::optional<Output> running_variance, float momentum,
+         Output out) {
+        BatchNorm norm = batch_norm_of(input, mean, variance, weight, epsilon, uses_batch);
+        norm.bias = contiguous_or_null(bias, {norm.channels});
+        require(!running_mean == !running_variance, "running statistics come as a pair");
+        const RunningStatistics running{contiguous_or_null(running_mean, {norm.channels}),
+                                        contiguous_or_null(running_variance, {norm.channels}),
+                                        momentum};
+        float* target = pixel_rows(out, input);
+        Unlocked unlocked;
+        kernels().batch_norm(norm, running, target);
+      },
+      "input"_a, "mean"_a, "variance"_a, "weight"_a.none(), "bias"_a.none(), "epsilon"_a,
+      "uses_batch"_a, "running_mean"_a.none(), "running_variance"_a.none(), "momentum"_a, "out"_a);
 
   module.def(
-      "normalize_gradient",
-      [](Input gradient, Input input, Input mean, Input scale, Input inverse_variance, Output sum,
-         Output centred_sum, std::optional<Output> out) {
-        const Normalization norm = normalization_of(input, mean, scale);
-        float* gradients = gradient.contiguous({norm.rows, norm.channels});
-        float* inverse = inverse_variance.contiguous({norm.channels});
-        float* sums = sum.contiguous({norm.channels});
-        float* centred_sums = centred_sum.contiguous({norm.channels});
-        float* target = contiguous_or_null(out, {norm.rows, norm.channels});
+      "batch_norm_gradients",
+      [](Input gradient, Input input, Output mean, Output variance, std::optional<Input> weight,
+         float epsilon, bool uses_batch, std::optional<Output> by_input, Output by_weight,
+         Output by_bias) {
+        const BatchNorm norm = batch_norm_of(input, mean, variance, weight, epsilon, uses_batch);
+        const BatchNormGradients gradients{
+            pixel_rows(gradient, input), by_input ? pixel_rows(*by_input, input) : nullptr,
+            by_weight.contiguous({norm.channels}), by_bias.contiguous({norm.channels})};
         Unlocked unlocked;
-        kernels().normalize_gradient(norm, gradients, inverse, sums, centred_sums, target);
+        kernels().batch_norm_gradients(norm, gradients);
       },
-      "gradient"_a, "input"_a, "mean"_a, "scale"_a, "inverse_variance"_a, "sum"_a, "centred_sum"_a,
-      "out"_a.none());
+      "gradient"_a, "input"_a, "mean"_a, "variance"_a, "weight"_a.none(), "epsilon"_a,
+      "uses_batch"_a, "by_input"_a.none(), "by_weight"_a, "by_bias"_a);
 
   module.def(
       "sgd",

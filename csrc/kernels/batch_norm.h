@@ -58,23 +58,40 @@ void map_rows(Index rows, Index channels, float* out, const Formula& formula) {
   });
 }
 
-inline void normalize(const Normalization& norm, float* out) {
-  const Normalization n = norm;
-  map_rows(n.rows, n.channels, out, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
-    const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
-    return multiply_add(centred, load(n.scale + column, lanes), load(n.shift + column, lanes));
-  });
+inline float inverse_std(const BatchNorm& n, Index c) {
+  return 1 / __builtin_sqrtf(n.variance[c] + n.epsilon);
 }
 
-// Writes the sums of g and of g * (x - mean) for each channel and, unless `out` is null, the input
-// gradient for batch statistics: (g - mean(g) - (x - mean) * mean(g * (x - mean)) / variance) *
-// scale.
-inline void normalize_gradient(const Normalization& norm, const float* gradient,
-                               const float* inverse_variance, float* sum, float* centred_sum,
-                               float* out) {
-  const Normalization n = norm;
+inline void batch_norm(const BatchNorm& norm, const RunningStatistics& running, float* out) {
+  const BatchNorm n = norm;
+  if (n.uses_batch) moments(n.input, n.rows, n.channels, n.mean, n.variance);
   Scratch<float> scratch(2 * n.channels);
-  float *const offset = scratch, *const slope = offset + n.channels;
+  float *const scale = scratch, *const shift = scale + n.channels;
+  for (Index c = 0; c < n.channels; ++c) {
+    scale[c] = inverse_std(n, c) * (n.weight ? n.weight[c] : 1);
+    shift[c] = n.bias ? n.bias[c] : 0;
+  }
+  map_rows(n.rows, n.channels, out, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
+    const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
+    return multiply_add(centred, load(scale + column, lanes), load(shift + column, lanes));
+  });
+
+  const double share = running.momentum, unbiased = n.rows / (n.rows - 1.0);
+  for (Index c = 0; running.mean != nullptr && c < n.channels; ++c) {
+    running.mean[c] = static_cast<float>((1 - share) * running.mean[c] + share * n.mean[c]);
+    running.variance[c] =
+        static_cast<float>((1 - share) * running.variance[c] + share * unbiased * n.variance[c]);
+  }
+}
+
+// With batch statistics, the part of the gradient g that a change of mean or of scale explains is
+// taken out: (g - mean(g) - (x - mean) * mean(g * (x - mean)) / variance) * scale.
+inline void batch_norm_gradients(const BatchNorm& norm, const BatchNormGradients& gradients) {
+  const BatchNorm n = norm;
+  const float* const gradient = gradients.output;
+  Scratch<float> scratch(3 * n.channels);
+  float *const scale = scratch, *const offset = scale + n.channels,
+               *const slope = offset + n.channels;
   sum_columns<2>(
       1, n.rows, n.channels,
       [=](Vector* sums, Index row, Index column, Index lanes) INLINE_LAMBDA {
@@ -84,18 +101,22 @@ inline void normalize_gradient(const Normalization& norm, const float* gradient,
         sums[1] =
             multiply_add(g, load(n.input + at, lanes) - load(n.mean + column, lanes), sums[1]);
       },
-      [=](Index, Index column, const double* totals) {
-        sum[column] = static_cast<float>(totals[0]);
-        centred_sum[column] = static_cast<float>(totals[1]);
-        offset[column] = static_cast<float>(totals[0] / n.rows);
-        slope[column] = static_cast<float>(totals[1] / n.rows * inverse_variance[column]);
+      [&](Index, Index c, const double* totals) {
+        const double inverse = inverse_std(n, c);
+        gradients.bias[c] = static_cast<float>(totals[0]);
+        gradients.weight[c] = static_cast<float>(totals[1] * inverse);
+        scale[c] = static_cast<float>(inverse * (n.weight ? n.weight[c] : 1));
+        offset[c] = static_cast<float>(totals[0] / n.rows);
+        slope[c] = static_cast<float>(totals[1] / n.rows * inverse * inverse);
       });
-  if (out == nullptr) return;
-  map_rows(n.rows, n.channels, out, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
-    const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
-    const Vector explained =
-        multiply_add(centred, load(slope + column, lanes), load(offset + column, lanes));
-    return (load(gradient + at, lanes) - explained) * load(n.scale + column, lanes);
+  if (gradients.input == nullptr) return;
+  map_rows(n.rows, n.channels, gradients.input, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
+    Vector g = load(gradient + at, lanes);
+    if (n.uses_batch) {
+      const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
+      g -= multiply_add(centred, load(slope + column, lanes), load(offset + column, lanes));
+    }
+    return g * load(scale + column, lanes);
   });
 }
 

@@ -3,12 +3,33 @@
 
 #include "conv_depthwise.h"
 #include "conv_direct.h"
+#include "conv_planar.h"
 #include "conv_winograd.h"
+#include "matmul.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
 inline bool is_depthwise(const Correlation& c) {
-  return c.channels == 1 && c.columns == 1 && (c.source.channel_step == 1 || c.groups == 1);
+  return c.channels == 1 && c.columns == 1 && c.source.channel_step == 1;
+}
+
+// A pointwise convolution of dense channels-last images is one matrix product.
+inline bool is_pointwise(const Correlation& c) {
+  bool pointwise = c.taps == 1 && c.groups == 1 && c.source.channel_step == 1;
+  Index dense_step = c.channels;
+  for (int a = kSpatial - 1; a >= 0; dense_step *= c.source.size[a--]) {
+    pointwise &= c.window.axis[a].stride == 1 && c.window.axis[a].padding == 0 &&
+                 c.source.size[a] == c.target.size[a] &&
+                 (c.source.size[a] == 1 || c.source.step[a] == dense_step);
+  }
+  return pointwise && (c.source.batch == 1 || c.source.batch_step == dense_step);
+}
+
+// Whether a vector is better filled with adjacent pixels than with a group's few columns.
+inline bool is_planar(const Correlation& c) {
+  if (tune("PLANAR", -1) >= 0) return tune("PLANAR", 0);
+  if (is_depthwise(c)) return c.groups * 2 < kLanes;
+  return c.columns * 2 <= kLanes && c.taps > 1;
 }
 
 // Costs are in multiply-adds of one vector. These are what it takes to move a vector through a
@@ -75,7 +96,18 @@ bool try_winograd(const Correlation& c) {
 }
 
 inline void correlate(const Correlation& c, bool allow_winograd) {
+  if (is_planar(c)) return PlanarCorrelation(c).run();
   if (is_depthwise(c)) return DepthwiseCorrelation(c).run();
+  if (is_pointwise(c)) {
+    return matmul({{c.source.data, 0, c.channels, 1},
+                   {c.weight, 0, c.channel_step(), c.column_step()},
+                   c.target.data,
+                   c.bias,
+                   1,
+                   c.source.batch * c.pass(0).results(),
+                   c.channels,
+                   c.columns});
+  }
   if (allow_winograd && try_winograd<WinogradCorrelation>(c)) return;
   DirectCorrelation(c).run();
 }
@@ -90,7 +122,18 @@ inline void conv_input_gradient(const Convolution& conv, bool allow_winograd) {
 
 inline void conv_weight_gradient(const Convolution& conv, bool allow_winograd) {
   const Correlation c(conv, Correlation::kForward);
+  if (is_planar(c)) return PlanarWeightGradient(c).run();
   if (is_depthwise(c)) return depthwise_weight_gradient(c);
+  if (is_pointwise(c)) {
+    return matmul({{c.target.data, 0, 1, c.columns},
+                   {c.source.data, 0, c.channels, 1},
+                   c.weight,
+                   nullptr,
+                   1,
+                   c.columns,
+                   c.source.batch * c.pass(0).results(),
+                   c.channels});
+  }
   if (allow_winograd && try_winograd<WinogradWeightGradient>(c)) return;
   DirectWeightGradient(c).run();
 }

@@ -42,20 +42,19 @@ class DepthwiseCorrelation {
   void run() const {
     Scratch<float> weights(c_.taps * pitch_);
     pack_block(weights, pitch_, c_.weight, c_.taps, 1, c_.groups, c_.taps);
-    Scratch<Pass> passes(c_.passes());
-    for (Index p = 0; p < c_.passes(); ++p) passes[p] = c_.pass(p);
+    const Passes passes(c_);
 
     // A task takes the same share of every pass, so it reads its part of the source once.
     const Index shares = c_.source.batch * passes[0].axis[0].results * passes[0].axis[1].results;
     const Index elements = c_.target.size[2] * pitch_ * max(1, c_.taps / 4);
     parallel_ranges(shares, elements, [&](Range range) {
-      Scratch<Tap> taps(c_.taps);
-      for (Index p = 0; p < c_.passes(); ++p) {
+      Scratch<Stretch> stretches(c_.taps);
+      for (Index p = 0; p < passes.count; ++p) {
         const Pass& pass = passes[p];
         const Index lines = c_.source.batch * pass.axis[0].results * pass.axis[1].results;
         for (Index line = range.first * lines / shares; line < range.end() * lines / shares;
              ++line) {
-          run_line(pass, Line(c_, pass, line), weights, taps);
+          run_line(pass, Line(c_, pass, line), weights, stretches);
         }
       }
     });
@@ -65,61 +64,79 @@ class DepthwiseCorrelation {
   // Results computed side by side, to hide the latency of the additions.
   static constexpr int kRun = 8;
 
-  struct Tap {
-    Index source;  // offset of what the first result of the line reads
+  // Adjacent taps of one row of the kernel. Each pixel is loaded once for all of them.
+  struct Stretch {
+    Index line, origin;  // the first result's first tap reads pixel `origin` of that source line
     const float* weights;
   };
 
-  void run_line(const Pass& pass, const Line& line, const float* weights, Tap* taps) const {
+  void run_line(const Pass& pass, const Line& line, const float* weights,
+                Stretch* stretches) const {
     const PassAxis& wide = pass.axis[2];
-    const Index width = c_.source.size[2], reach = (wide.taps - 1) * wide.dilation;
-    const auto list_taps = [&](Range across) {
-      Index count = 0;
-      line.for_each_tap_row(c_, pass, [&](Index z, Index y, Index row) {
-        for (Index x = across.first; x < across.end(); ++x) {
-          taps[count++] = {row + (wide.origin + x * wide.dilation) * c_.source.step[2],
-                           weights + c_.kernel_index(pass, z, y, x) * pitch_};
-        }
-      });
-      return count;
-    };
-    const auto run_edge = [&](Index first, Index end) {
-      for (Index x = first; x < end; ++x) {
-        const Range across = inside(wide.origin + x * wide.stride, wide.dilation, wide.taps, width);
-        run_results<1>(wide, line, {x, 1}, taps, list_taps(across));
+    Index length = 1, count = 0;
+    for (Index taps = 3; taps <= 7; taps += 2) {
+      if (wide.stride == 1 && wide.dilation == 1 && wide.taps % taps == 0) length = taps;
+    }
+    line.for_each_tap_row(c_, pass, [&](Index z, Index y, Index row) {
+      for (Index x = 0; x < wide.taps; x += length) {
+        stretches[count++] = {row, wide.origin + x * wide.dilation,
+                              weights + c_.kernel_index(pass, z, y, x) * pitch_};
       }
-    };
-    const Range whole = inside(wide.origin, wide.stride, wide.results, width - reach);
-    run_edge(0, whole.first);
-    run_results<kRun>(wide, line, whole, taps, list_taps({0, wide.taps}));
-    run_edge(whole.end(), wide.results);
+    });
+    if (length == 1) return run_results<1, kRun>(wide, line, 0, stretches, count);
+    if (length == 3) return run_results<3, kRun>(wide, line, 0, stretches, count);
+    if (length == 5) return run_results<5, kRun>(wide, line, 0, stretches, count);
+    run_results<7, kRun>(wide, line, 0, stretches, count);
   }
 
-  template <int Run>
-  void run_results(const PassAxis& wide, const Line& line, Range range, const Tap* taps,
-                   Index tap_count) const {
-    const Index source_step = wide.stride * c_.source.step[2];
-    const Index result_step = wide.result_step * c_.target.step[2];
+  // Covers the line from result `x` on with runs of `Run`, and what is left with shorter ones.
+  template <int Taps, int Run>
+  void run_results(const PassAxis& wide, const Line& line, Index x, const Stretch* stretches,
+                   Index count) const {
+    const Index reach = (Run - 1) * wide.stride + (wide.taps - 1) * wide.dilation;
+    for (; x + Run <= wide.results; x += Run) {
+      const Index left = wide.origin + x * wide.stride;
+      if (left >= 0 && left + reach < c_.source.size[2]) {
+        run<Taps, Run, false>(wide, line, x, stretches, count);
+      } else {
+        run<Taps, Run, true>(wide, line, x, stretches, count);
+      }
+    }
+    if constexpr (Run > 1) run_results<Taps, Run / 2>(wide, line, x, stretches, count);
+  }
+
+  template <int Taps, int Run, bool AtEdge>
+  ALWAYS_INLINE void run(const PassAxis& wide, const Line& line, Index x, const Stretch* stretches,
+                         Index count) const {
+    const Index stride = Taps > 1 ? 1 : wide.stride, pixel_step = c_.source.step[2];
+    const Index result_step = wide.result_step * c_.target.step[2],
+                weight_step = wide.tap_step * pitch_;
+    const std::size_t width = c_.source.size[2];
     const float *source = c_.source.data, *bias = c_.bias;
-    Index x = range.first;
-    for (; x + Run <= range.end(); x += Run) {
-      float* results = line.results + x * result_step;
-      for_each_vector(c_.groups, [=](Index channel, Index count) INLINE_LAMBDA {
-        Vector sums[Run];
-        UNROLL for (int r = 0; r < Run; ++r)
-          sums[r] = bias ? load(bias + channel, count) : Vector{};
-        for (Index t = 0; t < tap_count; ++t) {
-          const Vector weight = load(taps[t].weights + channel);
-          const float* pixel = source + (taps[t].source + x * source_step + channel);
-          UNROLL for (int r = 0; r < Run; ++r) {
-            sums[r] = multiply_add(weight, load(pixel + r * source_step, count), sums[r]);
+    float* results = line.results + x * result_step;
+    for_each_vector(c_.groups, [=](Index channel, Index lanes) INLINE_LAMBDA {
+      Vector sums[Run], weights[Taps];
+      UNROLL for (int r = 0; r < Run; ++r)
+        sums[r] = bias ? load(bias + channel, lanes) : Vector{};
+      for (const Stretch* stretch = stretches; stretch < stretches + count; ++stretch) {
+        UNROLL for (int t = 0; t < Taps; ++t)
+          weights[t] = load(stretch->weights + t * weight_step + channel);
+        Index position = stretch->origin + x * stride,
+              offset = stretch->line + position * pixel_step + channel;
+        UNROLL for (int i = 0; i < Run + Taps - 1;
+                        ++i, position += stride, offset += stride * pixel_step) {
+          if (AtEdge && static_cast<std::size_t>(position) >= width) continue;
+          Vector pixel = load(source + offset, lanes);
+          if (Taps > 1) keep_in_register(pixel);
+          UNROLL for (int t = 0; t < Taps; ++t) {
+            if (i - t >= 0 && i - t < Run)
+              sums[i - t] = multiply_add(weights[t], pixel, sums[i - t]);
           }
         }
-        UNROLL for (int r = 0; r < Run; ++r)
-          store(results + r * result_step + channel, sums[r], count);
-      });
-    }
-    if constexpr (Run > 1) run_results<Run / 2>(wide, line, {x, range.end() - x}, taps, tap_count);
+      }
+      UNROLL for (int r = 0; r < Run; ++r)
+        store(results + r * result_step + channel, sums[r], lanes);
+    });
   }
 
   const Correlation& c_;

@@ -14,119 +14,151 @@ constexpr Index kBoxResults = 256, kFewestBoxResults = 48;
 class DirectCorrelation {
  public:
   explicit DirectCorrelation(const Correlation& correlation)
-      : c_(correlation), panels_(column_panels(c_.columns)) {}
-
-  void run() const {
-    // With few results, each task packs the weights that it needs and they never leave its cache.
-    const bool shares = c_.passes() > 1 || c_.source.batch * c_.pass(0).results() > kBoxResults;
-    Scratch<float> packed(shares ? c_.groups * panels_.count * panel_size() : 0);
-    if (shares) pack_all(packed);
-    for (Index pass = 0; pass < c_.passes(); ++pass) {
-      run_pass(c_.pass(pass), shares ? static_cast<float*>(packed) : nullptr);
+      : c_(correlation),
+        passes_(c_),
+        panels_(column_panels(c_.columns)),
+        channels_(c_.channels, divide_up(tune("DB", kDepthBlock) * passes_.count, c_.taps),
+                  c_.taps > 16 * passes_.count ? 1 : kLanes),
+        results_(c_.source.batch * passes_.reach.results()),
+        wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
+                            round_up(c_.columns, kLanes))),
+        // With few results, each task packs its own weights, and they never leave its cache.
+        shares_weights_(results_ > tune("BOX", kBoxResults)),
+        boxes_(passes_.reach, c_.source.batch,
+               shares_weights_ ? clamp(results_ * c_.groups * panels_.count / wanted_,
+                                       kFewestBoxResults, tune("BOX", kBoxResults))
+                               : tune("BOX", kBoxResults)),
+        // Narrow groups share a patch, so that the source is copied in whole cache lines.
+        groups_(c_.groups, kPanelColumns / c_.channels),
+        patch_(passes_.reach, boxes_, groups_.size * c_.channels),
+        tap_offsets_(channels_.size * c_.taps) {
+    Index k = 0;
+    for (Index p = 0; p < passes_.count; ++p) {
+      const Range taps = passes_.taps_of(p);
+      for (Index t = 0; t < taps.count; ++t)
+        tap_offsets_[k++] = patch_.tap_offset(passes_.tap(taps.first + t));
+      for (Index i = taps.count; i < channels_[0].count * taps.count; ++i, ++k)
+        tap_offsets_[k] = tap_offsets_[k - taps.count] + 1;
     }
   }
 
- private:
-  // What all tasks of a pass share.
-  struct Plan {
-    const Pass& pass;
-    const Patch& patch;
-    Blocks channel_blocks;
-    const Index *tap_offsets, *weight_offsets;  // for each (channel, tap) of one block
-    const float* packed;
-  };
+  void run() const {
+    Scratch<float> packed(
+        shares_weights_ ? c_.groups * panels_.count * channels_.count * block_size() : 0);
+    if (shares_weights_) pack_all(packed);
+    const Blocks panel_groups(panels_.count,
+                              panels_.count * boxes_.count * groups_.count / wanted_);
+    parallel_for(boxes_.count * groups_.count * panel_groups.count, [&](Index task) {
+      const Index box_and_groups = task / panel_groups.count;
+      run_box(boxes_[box_and_groups / groups_.count], groups_[box_and_groups % groups_.count],
+              panel_groups[task % panel_groups.count], packed);
+    });
+  }
 
-  Index channel_size() const { return c_.taps * panels_.size; }
-  Index panel_size() const { return c_.channels * channel_size(); }
+ private:
+  // A block holds the weights of some channels for one panel, with a row for each (pass, channel,
+  // tap).
+  Index block_size() const { return channels_[0].count * c_.taps * panels_.size; }
+
+  void pack_weights(float* block, Index group, Range channels, Range columns) const {
+    const Index width = panels_.size;
+    if (passes_.count == 1 && passes_.tap_count() == c_.taps)
+      return c_.pack_weights(block, width, group, channels, columns);
+    Scratch<float> kernel(c_.taps * width);
+    for (Index channel = 0; channel < channels.count; ++channel) {
+      c_.pack_weights(kernel, width, group, {channels.first + channel, 1}, columns);
+      for (Index p = 0; p < passes_.count; ++p) {
+        const Range taps = passes_.taps_of(p);
+        float* rows = block + (taps.first * channels.count + channel * taps.count) * width;
+        for (Index t = 0; t < taps.count; ++t) {
+          copy_run(rows + t * width, kernel + passes_.tap(taps.first + t).in_kernel * width,
+                   round_up(columns.count, kLanes));
+        }
+      }
+    }
+  }
 
   void pack_all(float* packed) const {
-    const Blocks blocks(c_.channels, kLanes, kLanes);
-    const Index count = c_.groups * panels_.count * blocks.count;
-    parallel_ranges(count, blocks[0].count * channel_size(), [&](Range range) {
+    parallel_ranges(c_.groups * panels_.count * channels_.count, block_size(), [&](Range range) {
       for (Index i = range.first; i < range.end(); ++i) {
-        const Index panel = i / blocks.count;
-        const Range channels = blocks[i % blocks.count];
-        c_.pack_weights(packed + panel * panel_size() + channels.first * channel_size(),
-                        panels_.size, panel / panels_.count, channels,
-                        panels_[panel % panels_.count]);
+        const Index panel = i / channels_.count;
+        pack_weights(packed + i * block_size(), panel / panels_.count,
+                     channels_[i % channels_.count], panels_[panel % panels_.count]);
       }
     });
   }
 
-  void run_pass(const Pass& pass, const float* packed) const {
-    const Index results = c_.source.batch * pass.results(), taps = max(pass.taps(), 1);
-    const Index wanted =
-        tasks_worth(1.0 * results * taps * c_.source.channels * round_up(c_.columns, kLanes));
-    const Index box_results = results * c_.groups * panels_.count / wanted;
-    const Boxes boxes(pass, c_.source.batch,
-                      packed ? clamp(box_results, kFewestBoxResults, kBoxResults) : kBoxResults);
-    const Blocks panel_groups(panels_.count, panels_.count * boxes.count * c_.groups / wanted);
-    const Patch patch(pass, boxes, c_.channels);
-
-    const Blocks channel_blocks(c_.channels, divide_up(kDepthBlock, taps), taps > 16 ? 1 : kLanes);
-    Scratch<Index> tap_offsets(channel_blocks.size * taps),
-        weight_offsets(channel_blocks.size * taps);
-    Index k = 0;
-    for (Index channel = 0; channel < channel_blocks[0].count; ++channel) {
-      patch.for_each_tap([&](Index z, Index y, Index x, Index offset) {
-        tap_offsets[k] = offset + channel;
-        weight_offsets[k++] = (channel * c_.taps + c_.kernel_index(pass, z, y, x)) * panels_.size;
+  // Lists, for each pass, where each of its results in the box reads and writes.
+  void list_rows(const Box& box, Index* counts, Index* windows, Index* results) const {
+    for (Index p = 0; p < passes_.count; ++p) {
+      const Box part = box.within(passes_[p]);
+      counts[p] = patch_.list_windows(part, windows + p * boxes_.size);
+      const Index width = part.axis[2].count,
+                  step = passes_[p].axis[2].result_step * c_.target.step[2];
+      Index* next = results + p * boxes_.size;
+      part.for_each_line([&](Index image, Index z, Index y) {
+        const Index line = part.result(c_, passes_[p], image, z, y) - c_.target.data;
+        for (Index x = 0; x < width; ++x) *next++ = line + x * step;
       });
     }
-
-    const Plan plan{pass, patch, channel_blocks, tap_offsets, weight_offsets, packed};
-    parallel_for(boxes.count * c_.groups * panel_groups.count, [&](Index task) {
-      const Index box_and_group = task / panel_groups.count;
-      run_box(plan, boxes[box_and_group / c_.groups], boxes.size, box_and_group % c_.groups,
-              panel_groups[task % panel_groups.count]);
-    });
   }
 
-  void run_box(const Plan& plan, const Box& box, Index box_size, Index group, Range panels) const {
-    Scratch<float> patch(plan.patch.size());
-    if (plan.pass.taps() > 0) {
-      plan.patch.fill(patch, c_.source, box, {group * c_.channels, c_.channels});
-    }
+  void run_box(const Box& box, Range groups, Range panels, const float* packed) const {
+    Scratch<float> patch(patch_.size()), own_weights(shares_weights_ ? 0 : block_size());
+    patch_.fill(patch, c_.source, box, {groups.first * c_.channels, groups.count * c_.channels});
+    Scratch<Index> counts(passes_.count), windows(passes_.count * boxes_.size),
+        results(passes_.count * boxes_.size);
+    list_rows(box, counts, windows, results);
 
-    Scratch<Index> windows(box_size), results(box_size);
-    Panel<Listed> panel{};
-    box.for_each([&](Index image, Index z, Index y, Index x) {
-      windows[panel.rows] = plan.patch.window_offset(image, z, y, x);
-      results[panel.rows++] = c_.result(plan.pass, box.images.first + image, box.axis[0].first + z,
-                                        box.axis[1].first + y, box.axis[2].first + x) -
-                              c_.target.data;
-    });
-    panel.left_rows = {windows};
-    panel.out_rows = {results};
-    panel.left_depth = {plan.tap_offsets};
-    panel.right_depth = {plan.weight_offsets};
-
-    Scratch<float> own_weights(plan.packed ? 0 : plan.channel_blocks.size * channel_size());
-    for (Index index = panels.first; index < panels.end(); ++index) {
-      const Range columns = panels_[index];
-      panel.columns = columns.count;
-      panel.out = c_.target.data + group * c_.columns + columns.first;
-      panel.bias = c_.bias ? c_.bias + group * c_.columns + columns.first : nullptr;
-      for (Index block = 0; block < plan.channel_blocks.count; ++block) {
-        const Range channels = plan.channel_blocks[block];
-        if (plan.packed) {
-          panel.right = plan.packed + (group * panels_.count + index) * panel_size() +
-                        channels.first * channel_size();
-          if (c_.passes() == 1) panel.upcoming = panel.right + channels.count * channel_size();
-        } else {
-          c_.pack_weights(own_weights, panels_.size, group, channels, columns);
-          panel.right = own_weights;
+    for (Index group = groups.first; group < groups.end(); ++group) {
+      for (Index index = panels.first; index < panels.end(); ++index) {
+        const Range columns = panels_[index];
+        const Index first = group * c_.columns + columns.first;
+        for (Index block = 0; block < channels_.count; ++block) {
+          const Range channels = channels_[block];
+          const float* weights = own_weights;
+          if (shares_weights_) {
+            weights =
+                packed + ((group * panels_.count + index) * channels_.count + block) * block_size();
+          } else {
+            pack_weights(own_weights, group, channels, columns);
+          }
+          for (Index p = 0; p < passes_.count; ++p) {
+            const Range taps = passes_.taps_of(p);
+            Panel<Listed> panel{};
+            panel.left = patch + (group - groups.first) * c_.channels + channels.first;
+            panel.left_rows = {windows + p * boxes_.size};
+            panel.left_depth = {tap_offsets_ + taps.first * channels_[0].count};
+            panel.right = weights + taps.first * channels.count * panels_.size;
+            panel.right_depth = {panels_.size};
+            panel.out = c_.target.data + first;
+            panel.out_rows = {results + p * boxes_.size};
+            panel.rows = counts[p];
+            panel.depth = channels.count * taps.count;
+            panel.columns = columns.count;
+            panel.accumulate = block > 0;
+            panel.bias = c_.bias ? c_.bias + first : nullptr;
+            if (shares_weights_) {
+              panel.upcoming_floats = panel.depth * panels_.size;
+              panel.upcoming = panel.right + panel.upcoming_floats;
+            }
+            multiply_panel(panel);
+          }
         }
-        panel.left = patch + channels.first;
-        panel.depth = channels.count * plan.pass.taps();
-        panel.accumulate = block > 0;
-        multiply_panel(panel);
       }
     }
   }
 
   const Correlation& c_;
-  const Blocks panels_;
+  const Passes passes_;
+  const Blocks panels_, channels_;
+  const Index results_, wanted_;
+  const bool shares_weights_;
+  const Boxes boxes_;
+  const Blocks groups_;
+  const Patch patch_;
+  // For each (pass, channel, tap) of a block.
+  const Scratch<Index> tap_offsets_;
 };
 
 // The weight gradient: the same patches with the two lists swapped, so that rows are
@@ -135,10 +167,12 @@ class DirectWeightGradient {
  public:
   explicit DirectWeightGradient(const Correlation& forward)
       : c_(forward),
-        pass_(c_.pass(0)),
-        boxes_(pass_, c_.source.batch, kBoxDepth),
-        channel_blocks_(c_.channels, max(kLanes, kMostRows / c_.taps), min(c_.channels, kLanes)),
-        column_blocks_(c_.columns, kMostColumns, kLanes),
+        passes_(c_),
+        pass_(passes_[0]),
+        boxes_(pass_, c_.source.batch, tune("BD", kBoxDepth)),
+        channel_blocks_(c_.channels, max(kLanes, tune("MR", kMostRows) / c_.taps),
+                        min(c_.channels, kLanes)),
+        column_blocks_(c_.columns, tune("MC", kMostColumns), kLanes),
         patch_(pass_, boxes_, channel_blocks_.size) {}
 
   void run() const {
@@ -172,27 +206,22 @@ class DirectWeightGradient {
     const Index rows = channels.count * c_.taps, pitch = spread_pitch(columns.count);
     const Blocks panels = column_panels(columns.count);
     Scratch<float> sums(rows * pitch), patch(patch_.size()), gradients(boxes_.size * panels.size);
-    Scratch<Index> taps(rows), sum_rows(rows), windows(boxes_.size), gradient_rows(boxes_.size);
+    Scratch<Index> taps(rows), sum_rows(rows), windows(boxes_.size);
 
     // A tile takes adjacent channels of one tap, which share a cache line of the patch.
-    Index row = 0;
-    patch_.for_each_tap([&](Index z, Index y, Index x, Index offset) {
+    for (Index tap = 0, row = 0; tap < c_.taps; ++tap) {
       for (Index channel = 0; channel < channels.count; ++channel, ++row) {
-        taps[row] = offset + channel;
-        sum_rows[row] = (channel * c_.taps + c_.kernel_index(pass_, z, y, x)) * pitch;
+        taps[row] = patch_.tap_offset(passes_.tap(tap)) + channel;
+        sum_rows[row] = (channel * c_.taps + tap) * pitch;
       }
-    });
-    for (Index k = 0; k < boxes_.size; ++k) gradient_rows[k] = k * panels.size;
+    }
 
-    Panel<Listed> panel{patch,      {taps}, {windows}, gradients, {gradient_rows}, sums,
-                        {sum_rows}, rows,   0,         0,         false,           nullptr};
+    Panel<Listed> panel{patch,      {taps}, {windows}, gradients, {panels.size}, sums,
+                        {sum_rows}, rows,   0,         0,         false,         nullptr};
     for (Index index = some_boxes.first; index < some_boxes.end(); ++index) {
       const Box box = boxes_[index];
       patch_.fill(patch, c_.source, box, {group * c_.channels + channels.first, channels.count});
-      panel.depth = 0;
-      box.for_each([&](Index image, Index z, Index y, Index x) {
-        windows[panel.depth++] = patch_.window_offset(image, z, y, x);
-      });
+      panel.depth = patch_.list_windows(box, windows);
       for (Index p = 0; p < panels.count; ++p) {
         pack_gradients(gradients, panels.size, box,
                        {group * c_.columns + columns.first + panels[p].first, panels[p].count});
@@ -206,19 +235,18 @@ class DirectWeightGradient {
                            c_.column_step(), sums, pitch, rows, columns.count);
   }
 
-  void pack_gradients(float* packed, Index pitch, Box box, Range columns) const {
+  void pack_gradients(float* packed, Index pitch, const Box& box, Range columns) const {
     const Index width = box.axis[2].count;
-    box.axis[2].count = 1;
-    box.for_each([&](Index image, Index z, Index y, Index) {
-      const float* row = c_.result(pass_, box.images.first + image, box.axis[0].first + z,
-                                   box.axis[1].first + y, box.axis[2].first);
-      pack_block(packed, pitch, row + columns.first, width, c_.target.step[2], columns.count, 1);
+    box.for_each_line([&](Index image, Index z, Index y) {
+      pack_block(packed, pitch, box.result(c_, pass_, image, z, y) + columns.first, width,
+                 c_.target.step[2], columns.count, 1);
       packed += width * pitch;
     });
   }
 
   const Correlation& c_;
-  const Pass pass_;
+  const Passes passes_;
+  const Pass& pass_;
   const Boxes boxes_;
   const Blocks channel_blocks_, column_blocks_;
   const Patch patch_;

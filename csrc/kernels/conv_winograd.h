@@ -114,6 +114,7 @@ class WinogradCorrelation {
                              round_up(panels_[index].count, kLanes),
                              slice > 0,
                              nullptr};
+        panel.upcoming_floats = shares_tiles_ ? left.step : right.step;
         for (int point = 0; point < F::kPoints; ++point) {
           panel.upcoming = shares_tiles_ ? panel.left + left.step : panel.right + right.step;
           multiply_panel(panel);

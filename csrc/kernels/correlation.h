@@ -136,4 +136,67 @@ class Correlation {
   }
 };
 
+// All passes of a correlation, arranged so that one copy of the source serves them all.
+class Passes {
+ public:
+  struct Tap {
+    Index in_kernel;
+    Index in_reach[kSpatial];
+  };
+
+  explicit Passes(const Correlation& c)
+      : count(c.passes()), reach(c.pass(0)), passes_(count), starts_(count + 1), taps_(c.taps) {
+    for (Index p = 0; p < count; ++p) passes_[p] = c.pass(p);
+    for (int a = 0; a < kSpatial; ++a) {
+      if (c.backward && c.window.axis[a].stride > 1) widen_reach(a);
+    }
+    starts_[0] = 0;
+    for (Index p = 0; p < count; ++p) {
+      const Pass& pass = passes_[p];
+      starts_[p + 1] = starts_[p] + pass.taps();
+      for (Index i = 0; i < pass.taps(); ++i) {
+        const Index wide = pass.axis[2].taps, high = pass.axis[1].taps;
+        const Index along[kSpatial] = {i / wide / high, i / wide % high, i % wide};
+        // Backward passes run through the kernel in reverse, and this puts them in its order.
+        Tap& tap = taps_[c.backward ? starts_[p + 1] - 1 - i : starts_[p] + i];
+        tap.in_kernel = c.kernel_index(pass, along[0], along[1], along[2]);
+        for (int a = 0; a < kSpatial; ++a) {
+          const Index place = pass.axis[a].origin + along[a] * pass.axis[a].dilation;
+          tap.in_reach[a] = (place - reach.axis[a].origin) / reach.axis[a].dilation;
+        }
+      }
+    }
+  }
+
+  const Pass& operator[](Index p) const { return passes_[p]; }
+  // Which of all the taps belong to a pass.
+  Range taps_of(Index p) const { return {starts_[p], starts_[p + 1] - starts_[p]}; }
+  const Tap& tap(Index index) const { return taps_[index]; }
+  Index tap_count() const { return starts_[count]; }
+
+  const Index count;
+  // A pass with the most results of any, whose taps cover those of all.
+  Pass reach;
+
+ private:
+  void widen_reach(int a) {
+    Index first = 0, last = -1;
+    for (Index p = 0; p < count; ++p) {
+      const PassAxis& axis = passes_[p].axis[a];
+      if (axis.taps == 0) continue;
+      const Index end = axis.origin + (axis.taps - 1) * axis.dilation;
+      const bool is_first = last < first;
+      first = is_first ? axis.origin : min(first, axis.origin);
+      last = is_first ? end : max(last, end);
+    }
+    reach.axis[a].origin = first;
+    reach.axis[a].taps = max(1, last - first + 1);
+    reach.axis[a].dilation = 1;
+  }
+
+  const Scratch<Pass> passes_;
+  const Scratch<Index> starts_;
+  const Scratch<Tap> taps_;
+};
+
 }  // namespace rushlight::RUSHLIGHT_ISA

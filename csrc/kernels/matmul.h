@@ -108,6 +108,7 @@ class Matmul {
           panel.upcoming = index + 1 < group.end()
                                ? panel.right + p_.depth * panels_.size
                                : shared + (group.first * p_.depth + depth.end()) * panels_.size;
+          panel.upcoming_floats = depth.count * panels_.size;
         } else if (right_is_usable) {
           panel.right = right_at(matrix, depth.first, columns.first);
           panel.right_depth = {p_.right.row_step};

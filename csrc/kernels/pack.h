@@ -11,9 +11,12 @@ ALWAYS_INLINE void copy_run(float* target, const float* source, Index length) {
   });
 }
 
-ALWAYS_INLINE void zero_run(float* target, Index length) {
-  for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA { store(target + i, Vector{}, count); });
+ALWAYS_INLINE void fill_run(float* target, Index length, float value) {
+  for_each_vector(length,
+                  [=](Index i, Index count) INLINE_LAMBDA { store(target + i, broadcast(value), count); });
 }
+
+ALWAYS_INLINE void zero_run(float* target, Index length) { fill_run(target, length, 0); }
 
 // Reads `rows` runs of `columns`, both at most kLanes, and writes `columns` runs of `written`.
 ALWAYS_INLINE void transpose_square(float* target, Index target_step, const float* source,

@@ -11,13 +11,26 @@ namespace rushlight::RUSHLIGHT_ISA {
 struct Box {
   Range images, axis[kSpatial];
 
-  // Calls visit(image, z, y, x) for each result, counted from the corner of the box.
+  // The part of the box for which a pass has results.
+  Box within(const Pass& pass) const {
+    Box part = *this;
+    for (int a = 0; a < kSpatial; ++a) {
+      part.axis[a].count = clamp(pass.axis[a].results - axis[a].first, 0, axis[a].count);
+    }
+    return part;
+  }
+
+  float* result(const Correlation& c, const Pass& pass, Index image, Index z, Index y) const {
+    return c.result(pass, images.first + image, axis[0].first + z, axis[1].first + y,
+                    axis[2].first);
+  }
+
+  // Calls visit(image, z, y) for each line of results, counted from the corner of the box.
   template <class Visit>
-  ALWAYS_INLINE void for_each(const Visit& visit) const {
+  ALWAYS_INLINE void for_each_line(const Visit& visit) const {
     for (Index image = 0; image < images.count; ++image)
       for (Index z = 0; z < axis[0].count; ++z)
-        for (Index y = 0; y < axis[1].count; ++y)
-          for (Index x = 0; x < axis[2].count; ++x) visit(image, z, y, x);
+        for (Index y = 0; y < axis[1].count; ++y) visit(image, z, y);
   }
 };
 
@@ -53,7 +66,7 @@ class Patch {
     image_step_ = pitch_;
     for (int a = kSpatial - 1; a >= 0; --a) {
       const PassAxis& axis = pass.axis[a];
-      const Index results = boxes.axis[a].size, taps = max(axis.taps, 1);
+      const Index results = boxes.axis[a].size, taps = axis.taps;
       const Index span = (results - 1) * axis.stride + (taps - 1) * axis.dilation + 1;
       // Where windows leave gaps, it is less work to copy a strip of the source for each tap.
       layout_[a] = span <= results * taps
@@ -66,19 +79,24 @@ class Patch {
 
   Index size() const { return size_; }
 
-  Index window_offset(Index image, Index z, Index y, Index x) const {
+  // Writes where the window of each result of a box starts, and returns how many there are.
+  Index list_windows(const Box& box, Index* offsets) const {
     const auto along = [&](int a, Index j) { return j * layout_[a].per_result * layout_[a].step; };
-    return image * image_step_ + along(0, z) + along(1, y) + along(2, x);
+    const Index width = box.axis[2].count, step = along(2, 1);
+    Index count = 0;
+    box.for_each_line([&](Index image, Index z, Index y) {
+      const Index line = image * image_step_ + along(0, z) + along(1, y);
+      for (Index x = 0; x < width; ++x) offsets[count++] = line + x * step;
+    });
+    return count;
   }
 
-  // Calls visit(z, y, x, offset within a window) for each tap of the pass.
-  template <class Visit>
-  void for_each_tap(const Visit& visit) const {
-    const auto along = [&](int a, Index t) { return t * layout_[a].per_tap * layout_[a].step; };
-    for (Index z = 0; z < pass_.axis[0].taps; ++z)
-      for (Index y = 0; y < pass_.axis[1].taps; ++y)
-        for (Index x = 0; x < pass_.axis[2].taps; ++x)
-          visit(z, y, x, along(0, z) + along(1, y) + along(2, x));
+  // Where a tap lies within a window.
+  Index tap_offset(const Passes::Tap& tap) const {
+    Index offset = 0;
+    for (int a = 0; a < kSpatial; ++a)
+      offset += tap.in_reach[a] * layout_[a].per_tap * layout_[a].step;
+    return offset;
   }
 
   void fill(float* patch, const Images& source, const Box& box, Range channels) const {

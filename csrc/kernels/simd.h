@@ -129,6 +129,9 @@ ALWAYS_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 #endif
 }
 
+// The same for an address, which GCC would otherwise work out again from its parts.
+ALWAYS_INLINE void keep_in_register(const float*& address) { asm("" : "+r"(address)); }
+
 ALWAYS_INLINE float sum_lanes(Vector value) {
   UNROLL for (int half = kLanes / 2; half > 0; half /= 2) {
     UNROLL for (int lane = 0; lane < half; ++lane)

@@ -51,22 +51,28 @@ def test_log_softmax(shape, axis):
 
 
 @settings(max_examples=50)
-@given(st.sampled_from([8, 33, 700, 5000]), st.sampled_from([1, 3, 16, 20, 70, 1030]), st.sampled_from([0, 100]))
-def test_batch_norm(rows, channels, offset):
+@given(
+    st.sampled_from([8, 33, 700, 5000]),
+    st.sampled_from([1, 3, 16, 20, 70, 1030]),
+    st.sampled_from([0, 100]),
+    st.booleans(),
+)
+def test_batch_norm(rows, channels, offset, training):
     rows = min(rows, 300_000 // channels)
 
-    def everything(x, grad, mean, scale):
-        gradients = batch_norm.normalize_gradient(grad, x, mean, scale, scale * scale, True)
-        return *batch_norm.moments(x), batch_norm.normalize(x, mean, scale, scale), *gradients
+    def everything(x, grad, weight, bias, mean):
+        running = mean.copy(), np.exp(bias)
+        out, statistics = batch_norm.normalize(x, running, weight, bias, training, 0.25, 1e-5)
+        return out, *running, *batch_norm.gradients(grad, x, weight, statistics, True)
 
-    x, mean = random_array(0, rows, channels) + offset, random_array(2, channels) + offset
-    assert_matches_twin(everything, x, random_array(1, rows, channels), mean, random_array(3, channels))
+    vectors = random_array(2, channels), random_array(3, channels), random_array(4, channels) + offset
+    assert_matches_twin(everything, random_array(0, rows, channels) + offset, random_array(1, rows, channels), *vectors)
 
 
 def test_variance_survives_a_far_outlier_among_the_sampled_rows():
     x = random_array(0, 200_000, 2)
     x[0] = 3e4
-    assert_matches_twin(batch_norm.moments, x)
+    assert_matches_twin(lambda x: batch_norm.normalize(x, None, None, None, True, 0, 1e-5)[1][:2], x)
 
 
 FUNCTIONS = [

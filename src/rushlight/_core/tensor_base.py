@@ -93,3 +93,7 @@ def peek(tensor: Tensor) -> Tensor:
 def is_strided(tensor: Tensor) -> bool:
     """Whether the user sees this tensor as not contiguous."""
     return not (tensor._private or tensor._array.flags.c_contiguous)
+
+
+def array_of(tensor: Tensor | None) -> Array | None:
+    return None if tensor is None else tensor._array

@@ -120,13 +120,17 @@ def in_place(
     @functools.wraps(op, assigned=("__module__",))
     def op_(input: Tensor, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
         require_tensor(name, input)
-        others = (*args, *kwargs.values())
+        others = (*args, *kwargs.values()) if kwargs else args
         recorded = needs_grad(input, *others)
         check_writable(name, input, recorded)
-        check_no_overlap(name, input, others)
-        keeps_copy = recorded and needs_input
-        before = wrap(copy(input._array)) if keeps_copy else wrap_shared(input._array)
-        before._private, before._donated = input._private, reuse and not keeps_copy
+        if others:
+            check_no_overlap(name, input, others)
+        # A private tensor can leave its memory to the derivative, and take the result's instead.
+        keeps_old = recorded and needs_input
+        before = wrap(copy(input._array) if keeps_old and not input._private else input._array)
+        before._private = input._private
+        if reuse and not keeps_old:
+            before._donated = True
         if recorded and (edge := edge_of(input)):
             set_history(before, edge)
         return _overwrite(name, input, op(before, *args, **kwargs), before if recorded else None)
@@ -144,7 +148,12 @@ def _overwrite(name: str, target: Tensor, result: Tensor, before: Tensor | None)
                 f"{name}: output with shape {list(array.shape)} doesn't match the broadcast shape {list(values.shape)}"
             )
         _check_cast(name, values, array)
-        copy_into(array, values)
+        if not target._private:
+            copy_into(array, values)
+        else:
+            array = target._array = (
+                values if result._private and values.dtype == array.dtype else copy(values, array.dtype)
+            )
     if before is None or array.dtype.kind in "biu":
         return commit(target, None)
 

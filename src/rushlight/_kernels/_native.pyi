@@ -17,17 +17,30 @@ def multiply_adds(rounds: int, /) -> float: ...
 def matmul(left: _Array, right: _Array, bias: _Array | None, out: _Array) -> None: ...
 def sum(input: _Array, out: _Array, /) -> None: ...
 def log_softmax(input: _Array, out: _Array, /) -> None: ...
-def moments(input: _Array, mean: _Array, variance: _Array, /) -> None: ...
-def normalize(input: _Array, mean: _Array, scale: _Array, shift: _Array, out: _Array, /) -> None: ...
-def normalize_gradient(
+def batch_norm(
+    input: _Array,
+    mean: _Array,
+    variance: _Array,
+    weight: _Array | None,
+    bias: _Array | None,
+    epsilon: float,
+    uses_batch: bool,
+    running_mean: _Array | None,
+    running_variance: _Array | None,
+    momentum: float,
+    out: _Array,
+) -> None: ...
+def batch_norm_gradients(
     gradient: _Array,
     input: _Array,
     mean: _Array,
-    scale: _Array,
-    inverse_variance: _Array,
-    sum: _Array,
-    centred_sum: _Array,
-    out: _Array | None,
+    variance: _Array,
+    weight: _Array | None,
+    epsilon: float,
+    uses_batch: bool,
+    by_input: _Array | None,
+    by_weight: _Array,
+    by_bias: _Array,
 ) -> None: ...
 def sgd(
     parameter: _Array,

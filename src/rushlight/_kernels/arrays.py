@@ -73,19 +73,23 @@ def empty_like(array: Array, dtype: NumpyType | None = None, shape: Sequence[int
     return quiet().run(np.empty_like, array, dtype, "K", False, shape)
 
 
-def empty_channels_last(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
+# For each number of dimensions, the order of axes that puts the channels last, and the one that undoes it.
+_TO_LAST = [(0, *range(2, ndim), 1) for ndim in range(65)]
+_FROM_LAST = [(0, ndim - 1, *range(1, ndim - 1)) for ndim in range(65)]
+
+
+def empty_channels_last(shape: Shape, dtype: NumpyType = FLOAT32) -> Array:
     """An array indexed (batch, channel, ...) whose channels are adjacent in memory."""
-    last = len(shape) - 1
-    return empty((shape[0], *shape[2:], shape[1]), dtype).transpose(0, last, *range(1, last))
+    return quiet().run(np.empty, shape[:1] + shape[2:] + shape[1:2], dtype).transpose(_FROM_LAST[len(shape)])
 
 
 def move_channels_last(array: Array) -> Array:
     """A view of (batch, channel, ...) as (batch, ..., channel)."""
-    return array.transpose(0, *range(2, array.ndim), 1)
+    return array.transpose(_TO_LAST[array.ndim])
 
 
 def is_channels_last(array: Array) -> bool:
-    return move_channels_last(array).flags.c_contiguous
+    return array.transpose(_TO_LAST[array.ndim]).flags.c_contiguous
 
 
 def copy_into(target: Array, source: Array) -> Array:
@@ -117,11 +121,6 @@ def contiguous(array: Array) -> Array:
 
 def channels_last(array: Array) -> Array:
     return array if is_channels_last(array) else copy_into(empty_channels_last(array.shape, array.dtype), array)
-
-
-def pixel_rows(array: Array) -> Array:
-    """(batch, channel, ...) as a matrix with a row for each pixel; a view if it is channels-last."""
-    return move_channels_last(channels_last(array)).reshape(-1, array.shape[1])
 
 
 def is_half(dtype: NumpyType) -> bool:

@@ -19,7 +19,6 @@ from .arrays import (
     empty,
     empty_channels_last,
     is_half,
-    pixel_rows,
     runs_natively,
     trailing,
     widen,
@@ -41,10 +40,7 @@ def output(input: Array, weight: Array, bias: Array | None, window: Window, grou
         return quiet().run(_output_twin, input, weight, bias, window, groups)
     out = empty_channels_last((len(input), len(weight), *window.output_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    if groups == 1 and window.is_pointwise():
-        backend.native.matmul(pixel_rows(input), weight.reshape(weight.shape[:2]).T, bias, pixel_rows(out))
-    else:
-        backend.native.conv_output(_readable(input, groups), weight, bias, out, *_geometry(window, groups))
+    backend.native.conv_output(_readable(input), weight, bias, out, *_geometry(window, groups))
     return out
 
 
@@ -56,10 +52,7 @@ def input_gradient(grad: Array, weight: Array, bias: Array | None, window: Windo
         return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
     out = empty_channels_last((len(grad), weight.shape[1] * groups, *window.input_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    if groups == 1 and window.is_pointwise():
-        backend.native.matmul(pixel_rows(grad), weight.reshape(weight.shape[:2]), bias, pixel_rows(out))
-    else:
-        backend.native.conv_input_gradient(_readable(grad, groups), weight, bias, out, *_geometry(window, groups))
+    backend.native.conv_input_gradient(_readable(grad), weight, bias, out, *_geometry(window, groups))
     return out
 
 
@@ -69,11 +62,7 @@ def weight_gradient(input: Array, grad: Array, window: Window, groups: int) -> A
     if not (runs_natively(input) and grad.size):
         return quiet().run(_weight_gradient_twin, input, grad, window, groups)
     out = empty((grad.shape[1], input.shape[1] // groups, *window.kernel))
-    if groups == 1 and window.is_pointwise():
-        backend.native.matmul(pixel_rows(grad).T, pixel_rows(input), None, out.reshape(out.shape[:2]))
-    else:
-        input, grad = _readable(input, groups), channels_last(grad)
-        backend.native.conv_weight_gradient(input, grad, out, *_geometry(window, groups))
+    backend.native.conv_weight_gradient(_readable(input), channels_last(grad), out, *_geometry(window, groups))
     return out
 
 
@@ -81,8 +70,8 @@ def _widen_bias(bias: Array | None) -> Array | None:
     return None if bias is None else widen(bias)
 
 
-def _readable(images: Array, groups: int) -> Array:
-    return images if groups == 1 and images.shape[1] <= _FEW_CHANNELS else channels_last(images)
+def _readable(images: Array) -> Array:
+    return images if images.shape[1] <= _FEW_CHANNELS else channels_last(images)
 
 
 def _geometry(window: Window, groups: int) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...], bool]:

@@ -75,15 +75,18 @@ def evaluate(
     The result may be written over `reusable`, which is one of the operands.
     """
     arrays = [operand for operand in operands if type(operand) is np.ndarray]
-    shape = arrays[0].shape
-    if len(arrays) > 1 and any(array.shape != shape for array in arrays):
-        shape = np.broadcast(*arrays).shape
-    if reusable is not None and not _can_overwrite(reusable, arrays, shape):
+    first = arrays[0]
+    shape, alike = first.shape, len(arrays) == len(operands)
+    for array in arrays[1:]:
+        if array.shape != shape or array.strides != first.strides:
+            shape, alike = np.broadcast(*arrays).shape, False
+            break
+    if reusable is not None and len(arrays) > 1 and not _can_overwrite(reusable, arrays, shape):
         reusable = None
 
-    if function in _NATIVE and backend.enabled and arrays[0].dtype == FLOAT32:
-        out = _empty_result(arrays, shape) if reusable is None else reusable
-        inputs = [_readable(operand, out) for operand in operands]
+    if function in _NATIVE and backend.enabled and first.dtype == FLOAT32:
+        out = reusable if reusable is not None else empty_like(first) if alike else _empty_result(arrays, shape)
+        inputs = arrays if alike else [_readable(operand, out) for operand in operands]
         backend.native.elementwise[function.__name__](out, inputs, *(*parameters, 0.0, 0.0)[:2])
         return out
     if reusable is not None and isinstance(function, np.ufunc):

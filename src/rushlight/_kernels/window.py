@@ -48,10 +48,6 @@ class Window(NamedTuple):
             max(0, (out - 1) * s + d * (k - 1) + 1 - p - size) for k, s, d, p, size, out in zip(*self, strict=True)
         )
 
-    def is_pointwise(self) -> bool:
-        """Whether each output reads just the input at its own position."""
-        return self.input_size == self.output_size and max(self.kernel + self.stride) == 1 and not any(self.padding)
-
     def taps(self) -> Iterator[tuple[Shape, Key, Key]]:
         """For each tap of the kernel, the inputs that it reads and the outputs that read them."""
         for reach in itertools.product(*(_axis_taps(*axis) for axis in zip(*self, strict=True))):

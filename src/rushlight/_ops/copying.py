@@ -66,11 +66,6 @@ def contiguous(input: Tensor, memory_format: memory_format = devices.contiguous_
     return input if is_contiguous(input, memory_format) else clone(input, memory_format=memory_format)
 
 
-def reports_channels_last(*tensors: Tensor) -> bool:
-    """Whether the user has put one of these images in a channels-last format, which results then keep."""
-    return any(is_strided(t) and t._array.ndim > 3 and is_channels_last(t._array) for t in tensors)
-
-
 def to(
     input: Tensor,
     *targets: Device | DType | Tensor | bool,

@@ -34,7 +34,7 @@ def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Excep
             raise TypeError(f"{name}(): expected a Tensor as element {position}, but got {type(tensor).__name__}")
 
 
-def _join(name: str, tensors: Sequence[Tensor], shape: Sequence[int], keys: list[Any], last: bool = False) -> Tensor:
+def _join(name: str, tensors: Sequence[Tensor], shape: tuple[int, ...], keys: list[Any], last: bool = False) -> Tensor:
     """A new tensor in which each key holds a tensor. A key of None skips its tensor."""
     dtype = functools.reduce(promote_types, {tensor.dtype for tensor in tensors})._numpy
     whole = empty_channels_last(shape, dtype) if last else empty(shape, dtype)

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .._core.grad_mode import mode
 from .._core.recording import record_jointly
-from .._core.tensor_base import wrap
+from .._core.tensor_base import TensorBase, array_of, wrap
 from .._kernels import batch_norm as kernel
-from .._kernels import quiet
-from .._kernels.arrays import Array, is_half, zeros
+from .._kernels.arrays import is_half
 from .convolution import images_like, sum_per_channel
 from .promotion import require_floating, require_same_type
 
@@ -35,9 +31,7 @@ def batch_norm(
 
     In training it uses the batch's statistics and moves the running ones towards them.
     """
-    _check(
-        input, {"running_mean": running_mean, "running_var": running_var, "weight": weight, "bias": bias}, training, eps
-    )
+    _check(input, (running_mean, running_var, weight, bias), training, eps)
     if is_half(input._array.dtype):
         weight, bias = (None if each is None else each.float() for each in (weight, bias))
         return _batch_norm(input.float(), running_mean, running_var, weight, bias, training, momentum, eps).to(
@@ -56,38 +50,27 @@ def _batch_norm(
     momentum: float,
     eps: float,
 ) -> Tensor:
-    x = input._array
-    if x.size == 0:
+    if input._array.size == 0:
         scaled = input.clone() if weight is None else input * _per_channel(weight, input)
         return scaled if bias is None else scaled + _per_channel(bias, input)
-    if training:
-        mean, variance = kernel.moments(x)
-        if running_mean is not None and running_var is not None:
-            quiet().run(_track, running_mean._array, running_var._array, mean, variance, x.size // len(mean), momentum)
-    else:
-        assert running_mean is not None
-        assert running_var is not None
-        mean, variance = running_mean._array.astype(x.dtype), running_var._array.astype(x.dtype)
-    inverse_std, scale = quiet().run(_scales, variance, eps, None if weight is None else weight._array)
-    result = images_like(
-        kernel.normalize(x, mean, scale, zeros(mean.shape, x.dtype) if bias is None else bias._array), input
+    running = None if running_mean is None or running_var is None else (running_mean._array, running_var._array)
+    values, statistics = kernel.normalize(
+        input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), float(eps)
     )
 
     def derivative(
         grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None
     ) -> Sequence[Tensor | None]:
         if mode.enabled:
-            return _composite_gradients(grad, input, weight, None if training else (wrap(mean), wrap(variance)), eps)
-        through_statistics = training and bool(needed[0])
-        total, centred_total, by_input = quiet().run(
-            lambda: kernel.normalize_gradient(
-                grad._array, input._array, mean, scale, inverse_std**2, through_statistics
+            return _composite_gradients(
+                grad, input, weight, None if training else (wrap(statistics.mean), wrap(statistics.variance)), eps
             )
+        by_input, by_weight, by_bias = kernel.gradients(
+            grad._array, input._array, array_of(weight), statistics, bool(needed[0])
         )
-        if needed[0] and not training:
-            by_input = (grad * _per_channel(wrap(scale), input))._array
-        return None if by_input is None else wrap(by_input), wrap(centred_total) * wrap(inverse_std), wrap(total)
+        return None if by_input is None else wrap(by_input), wrap(by_weight), wrap(by_bias)
 
+    result = images_like(values, input)
     record_jointly("NativeBatchNormBackward0", (result,), (input, weight, bias), derivative, input, weight)
     return result
 
@@ -112,36 +95,37 @@ def _per_channel(vector: Tensor, images: Tensor) -> Tensor:
     return vector.reshape(len(vector), *(1,) * (images.ndim - 2))
 
 
-def _scales(variance: Array, eps: float, weight: Array | None) -> tuple[Array, Array]:
-    inverse_std = 1 / np.sqrt(variance + float(eps))
-    return inverse_std, inverse_std if weight is None else inverse_std * weight
+_VECTORS = ("running_mean", "running_var", "weight", "bias")
 
 
-def _track(running_mean: Array, running_var: Array, mean: Array, variance: Array, count: int, momentum: float) -> None:
-    running_mean[...] = (1 - momentum) * running_mean + momentum * mean
-    running_var[...] = (1 - momentum) * running_var + (momentum * count / (count - 1)) * variance
-
-
-def _check(input: Tensor, vectors: dict[str, Tensor | None], training: bool, eps: float) -> None:
+def _check(input: Tensor, vectors: tuple[Tensor | None, ...], training: bool, eps: float) -> None:
     require_floating("batch_norm", input)
-    shape = input._array.shape
+    shape, dtype = input._array.shape, input._array.dtype
     if len(shape) < 2:
         raise IndexError(f"batch_norm expects an input of shape (N, C, ...), but got {list(shape)}")
-    if training and shape[0] * math.prod(shape[2:]) == 1:
+    if training and input._array.size == shape[1] > 0:
         raise ValueError(f"Expected more than 1 value per channel when training, got input size {input.shape}")
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm eps must be positive in training and non-negative otherwise, but got {eps}")
-    missing = [name for name in ("running_mean", "running_var") if vectors[name] is None]
-    if missing and not training:
-        raise RuntimeError(f"{missing[0]} must be defined in evaluation mode")
-    if len(missing) == 1:
-        raise ValueError(f"running_mean and running_var must both be given or both be None, but {missing[0]} is None")
-    # Half-precision images may come with float32 parameters.
-    require_same_type("batch_norm", input=None if is_half(input._array.dtype) else input, **vectors)
-    for name, vector in vectors.items():
-        if vector is not None and vector._array.shape != shape[1:2]:
-            raise RuntimeError(
-                f"{name} should contain {shape[1]} elements for input {list(shape)}, not {list(vector.shape)}"
+    if vectors[0] is None or vectors[1] is None:
+        missing = _VECTORS[vectors[0] is not None]
+        if not training:
+            raise RuntimeError(f"{missing} must be defined in evaluation mode")
+        if vectors[0] is not vectors[1]:
+            raise ValueError(f"running_mean and running_var must both be given or both be None, but {missing} is None")
+    for position, vector in enumerate(vectors):
+        if vector is None:
+            continue
+        if not isinstance(vector, TensorBase) or vector._array.dtype is not dtype:
+            # Half-precision images may come with float32 parameters.
+            require_same_type(
+                "batch_norm", input=None if is_half(dtype) else input, **dict(zip(_VECTORS, vectors, strict=True))
             )
-        if vector is not None and vector._requires_grad and mode.enabled and name.startswith("running"):
-            raise RuntimeError(f"batch_norm is not differentiable with respect to {name}, which requires grad")
+        if vector._array.shape != shape[1:2]:
+            raise RuntimeError(
+                f"{_VECTORS[position]} should contain {shape[1]} elements for input {list(shape)}, not {list(vector.shape)}"
+            )
+        if position < 2 and vector._requires_grad and mode.enabled:
+            raise RuntimeError(
+                f"batch_norm is not differentiable with respect to {_VECTORS[position]}, which requires grad"
+            )

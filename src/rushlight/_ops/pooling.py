@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._core.recording import needs_grad, record, require_tensor
-from .._core.shapes import Dims, per_axis
+from .._core.shapes import Dims, per_axis, remembered
 from .._core.tensor_base import wrap
 from .._kernels import pooling as kernel
 from .._kernels.arrays import Array, Shape, along, cast, widen
@@ -39,7 +39,9 @@ def max_pool(
         return _unbatched(
             max_pool(axes, input.unsqueeze(0), kernel_size, stride, padding, dilation, ceil_mode, with_indices)
         )
-    return _max_pool(input, _window(name, input, kernel_size, stride, padding, dilation, ceil_mode), with_indices)
+    return _max_pool(
+        input, _window(name, input._array.shape[2:], kernel_size, stride, padding, dilation, ceil_mode), with_indices
+    )
 
 
 def _max_pool(input: Tensor, window: Window, with_indices: bool) -> tuple[Tensor, Tensor | None]:
@@ -83,7 +85,7 @@ def avg_pool(
         return avg_pool(axes, input.unsqueeze(0), *options).squeeze(0)
     if divisor_override == 0:
         raise RuntimeError(f"{name}: divisor_override must not be zero")
-    window = _window(name, input, kernel_size, stride, padding, 1, ceil_mode)
+    window = _window(name, input._array.shape[2:], kernel_size, stride, padding, 1, ceil_mode)
     return _avg_pool(input, window, divisor_override or _cells(window, count_include_pad))
 
 
@@ -96,6 +98,7 @@ def _avg_pool(input: Tensor, window: Window, divisor: int | Array) -> Tensor:
     return sums.div(counts, rounding_mode=None if input.is_floating_point() else "trunc").to(input.dtype)
 
 
+@remembered
 def _cells(window: Window, count_padding: bool) -> int | Array:
     """How many cells each window averages. What `ceil_mode` adds past the padding never counts."""
     counts = []
@@ -191,10 +194,10 @@ def _unbatched(results: tuple[Tensor, Tensor | None]) -> tuple[Tensor, Tensor | 
     return values.squeeze(0), None if indices is None else indices.squeeze(0)
 
 
+@remembered
 def _window(
-    name: str, input: Tensor, kernel_size: Dims, stride: Dims | None, padding: Dims, dilation: Dims, ceil_mode: bool
+    name: str, size: Shape, kernel_size: Dims, stride: Dims | None, padding: Dims, dilation: Dims, ceil_mode: bool
 ) -> Window:
-    size = input._array.shape[2:]
     taps = per_axis(name, "kernel_size", kernel_size, len(size), 1)
     strides = taps if stride is None or stride in ((), []) else per_axis(name, "stride", stride, len(size), 1)
     pads = per_axis(name, "padding", padding, len(size), 0)
