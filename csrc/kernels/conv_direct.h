@@ -17,17 +17,17 @@ class DirectCorrelation {
       : c_(correlation),
         passes_(c_),
         panels_(column_panels(c_.columns)),
-        channels_(c_.channels, divide_up(tune("DB", kDepthBlock) * passes_.count, c_.taps),
+        channels_(c_.channels, divide_up(kDepthBlock * passes_.count, c_.taps),
                   c_.taps > 16 * passes_.count ? 1 : kLanes),
         results_(c_.source.batch * passes_.reach.results()),
         wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
                             round_up(c_.columns, kLanes))),
         // With few results, each task packs its own weights, and they never leave its cache.
-        shares_weights_(results_ > tune("BOX", kBoxResults)),
+        shares_weights_(results_ > kBoxResults),
         boxes_(passes_.reach, c_.source.batch,
                shares_weights_ ? clamp(results_ * c_.groups * panels_.count / wanted_,
-                                       kFewestBoxResults, tune("BOX", kBoxResults))
-                               : tune("BOX", kBoxResults)),
+                                       kFewestBoxResults, kBoxResults)
+                               : kBoxResults),
         // Narrow groups share a patch, so that the source is copied in whole cache lines.
         groups_(c_.groups, kPanelColumns / c_.channels),
         patch_(passes_.reach, boxes_, groups_.size * c_.channels),
@@ -169,10 +169,9 @@ class DirectWeightGradient {
       : c_(forward),
         passes_(c_),
         pass_(passes_[0]),
-        boxes_(pass_, c_.source.batch, tune("BD", kBoxDepth)),
-        channel_blocks_(c_.channels, max(kLanes, tune("MR", kMostRows) / c_.taps),
-                        min(c_.channels, kLanes)),
-        column_blocks_(c_.columns, tune("MC", kMostColumns), kLanes),
+        boxes_(pass_, c_.source.batch, kBoxDepth),
+        channel_blocks_(c_.channels, max(kLanes, kMostRows / c_.taps), min(c_.channels, kLanes)),
+        column_blocks_(c_.columns, kMostColumns, kLanes),
         patch_(pass_, boxes_, channel_blocks_.size) {}
 
   void run() const {
@@ -198,7 +197,7 @@ class DirectWeightGradient {
 
  private:
   // A task's sums stay in the L2 cache, and a box of the gradient in the L1 cache (layer sweep).
-  static constexpr Index kMostRows = 576, kMostColumns = 128, kBoxDepth = 128;
+  static constexpr Index kMostRows = 576, kMostColumns = 128, kBoxDepth = 96;
   // Each part of the depth writes its own copy of the weights, which takes this many to repay.
   static constexpr Index kLeastPartDepth = 512;
 

@@ -10,14 +10,11 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-// Whether there are so few tiles that each task should transform its own weights, in cache, and
-// read tiles that were transformed once for all. Otherwise it is the other way round.
-inline bool has_few_tiles(Index tiles, Index columns) {
-  return tiles <= max(64, columns * tune("FEW", 100) / 100);
-}
-
-// Tiles in one task of that kind: their sums for one panel must fit the L2 cache (resnet).
-constexpr Index kMostFewTiles = 66;
+// Block sizes at which a task's transformed tiles, weights and sums share a 1 MB cache. They were
+// chosen on the 3x3 layers of resnet and infer, where half or double each cost 2% to 20%.
+constexpr Index kWinogradChannels = 64;
+constexpr Index kTaskFloats = 128 * 1024, kFewestTaskTiles = 24, kMostTaskTiles = 66;
+constexpr Index kGradientTiles = 32, kLeastPartTiles = 256;
 
 // The output or the input gradient. At each point, rows are tiles and depth is channels.
 template <class F>
@@ -25,16 +22,16 @@ class WinogradCorrelation {
  public:
   WinogradCorrelation(const Correlation& c, Index group)
       : stages_(c, group),
-        shares_tiles_(has_few_tiles(stages_.tiles(), c.columns)),
-        panels_(c.columns, tune("PANEL", 64), kLanes),
-        channels_(c.channels, shares_tiles_ ? tune("KC", 32) : kDepthBlock, kLanes),
+        shares_tiles_(stages_.tiles() <= max(kMostTaskTiles, c.columns)),
+        panels_(column_panels(c.columns)),
+        channels_(c.channels, shares_tiles_ ? kWinogradChannels : kDepthBlock, kLanes),
         slices_(channels_.count * stages_.pass.axis[0].taps) {
-    if (panels_.size > kPanelColumns) panels_ = column_panels(c.columns);
-    const Index floats_per_tile = F::kPoints * (slices_ * channels_.size + panels_.size);
-    const Index fitting = clamp(tune("BUDGET", 600) * 256 / floats_per_tile, tune("MINT", 24), 96);
-    tiles_ = Blocks(stages_.tiles(),
-                    shares_tiles_ ? tune("FT", kMostFewTiles) : fitting / kTileRows * kTileRows,
-                    kTileRows);
+    const Index fitting = kTaskFloats / (F::kPoints * (slices_ * channels_.size + panels_.size));
+    const Index balanced = min(fitting, stages_.tiles() / 8) / kTileRows * kTileRows;
+    tiles_ =
+        Blocks(stages_.tiles(),
+               shares_tiles_ ? kMostTaskTiles : clamp(balanced, kFewestTaskTiles, kMostTaskTiles),
+               kTileRows);
     tile_step_ = Planes::step_for(tiles_.size, channels_.size);
     weight_step_ = Planes::step_for(channels_.size, panels_.size);
   }
@@ -129,9 +126,13 @@ class WinogradCorrelation {
   }
 
   const WinogradStages<F> stages_;
+  // With few tiles, they are transformed once for all tasks, and each task transforms its own
+  // weights in cache. With many it is the other way round.
   const bool shares_tiles_;
-  Blocks panels_, channels_, tiles_;
-  Index slices_, tile_step_, weight_step_;
+  const Blocks panels_, channels_;
+  const Index slices_;
+  Blocks tiles_;
+  Index tile_step_, weight_step_;
 };
 
 // The weight gradient. At each point, rows are channels and depth is tiles.
@@ -141,14 +142,14 @@ class WinogradWeightGradient {
   WinogradWeightGradient(const Correlation& c, Index group)
       : stages_(c, group),
         weights_(c.weights(group, 0, 0)),
-        channels_(c.channels, tune("WC", 64), kLanes),
-        columns_(c.columns, tune("WN", 64), kLanes) {}
+        channels_(c.channels, kWinogradChannels, kLanes),
+        columns_(c.columns, kWinogradChannels, kLanes) {}
 
   bool run() const {
     const Index blocks = stages_.pass.axis[0].taps * channels_.count * columns_.count;
     const Index tiles = stages_.tiles(), size = stages_.c.columns * stages_.c.column_step();
     const Index cuts =
-        clamp(kManyTasks / blocks, 1, max(tiles / tune("WP", 256) / 2 * 2, blocks == 1 ? 2 : 1));
+        clamp(kManyTasks / blocks, 1, max(tiles / kLeastPartTiles / 2 * 2, blocks == 1 ? 2 : 1));
     const Blocks parts(tiles, divide_up(tiles, cuts));
 
     Scratch<float> partials(parts.count > 1 ? parts.count * size : 0);
@@ -164,7 +165,7 @@ class WinogradWeightGradient {
 
  private:
   bool sum_block(Range part, Index depth_tap, Range channels, Range columns, float* out) const {
-    const Blocks tiles(part.count, tune("WT", 32)), panels = column_panels(columns.count);
+    const Blocks tiles(part.count, kGradientTiles), panels = column_panels(columns.count);
     const Index left_step = Planes::step_for(tiles.size, channels_.size);
     const Index right_step = Planes::step_for(tiles.size, columns_.size);
     const Index sum_step = Planes::step_for(channels.count, columns_.size);

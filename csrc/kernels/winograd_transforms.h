@@ -36,7 +36,7 @@ struct Coefficients {
   bool paired[Rows] = {};
 };
 
-// Six points are placed for accuracy: these give a quarter of the error of the usual 1 and 2.
+// Six points are placed for accuracy: the usual 1 and 2 make the entries span a wider range.
 constexpr double point(int size, int i) {
   constexpr double few[] = {0, 1, -1, 0.5}, many[] = {0, 0.625, -0.625, 1.5, -1.5};
   return size == 6 ? many[i] : few[i];

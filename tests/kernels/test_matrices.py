@@ -63,7 +63,8 @@ def test_batch_norm(rows, channels, offset, training):
     def everything(x, grad, weight, bias, mean):
         running = mean.copy(), np.exp(bias)
         out, statistics = batch_norm.normalize(x, running, weight, bias, training, 0.25, 1e-5)
-        return out, *running, *batch_norm.gradients(grad, x, weight, statistics, True)
+        # Both precisions get the very same mean, whose rounding would otherwise dominate the comparison.
+        return out, *running, *batch_norm.gradients(grad, x, weight, statistics._replace(mean=mean), True)
 
     vectors = random_array(2, channels), random_array(3, channels), random_array(4, channels) + offset
     assert_matches_twin(everything, random_array(0, rows, channels) + offset, random_array(1, rows, channels), *vectors)
