@@ -27,9 +27,8 @@ inline bool is_pointwise(const Correlation& c) {
 
 // Whether a vector is better filled with adjacent pixels than with a group's few columns.
 inline bool is_planar(const Correlation& c) {
-  if (tune("PLANAR", -1) >= 0) return tune("PLANAR", 0);
-  if (is_depthwise(c)) return c.groups * 2 < kLanes;
-  return c.columns * 2 <= kLanes && c.taps > 1;
+  if (is_depthwise(c)) return c.groups * 4 <= kLanes;
+  return c.columns * 2 <= kLanes && (c.taps > 1 || c.groups > 1);
 }
 
 // Costs are in multiply-adds of one vector. These are what it takes to move a vector through a
@@ -65,7 +64,6 @@ inline Index winograd_tile(const Correlation& c) {
       c.source.channel_step != 1) {
     return 0;
   }
-  if (tune("TILE", -1) >= 0) return tune("TILE", 0);
   double best = direct_cost(c);
   if (best < kLeastWinogradCost) return 0;
   Index side = 0;

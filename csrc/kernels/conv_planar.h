@@ -34,14 +34,14 @@ struct PlanarPlan {
   const PlanarPatch patch;
 
  private:
-  // A box's planes and sums fit a quarter of the L2 cache (layer sweep).
+  // A box's planes and sums take about 128 kB (layer sweep).
   Index box_results(const Correlation& c) const {
     const PassAxis* axis = passes.reach.axis;
     const Index floats =
         groups.size * (channels.size * axis[0].stride * axis[1].stride * axis[2].stride +
                        c.columns * passes.count);
     const Index all = c.source.batch * passes.reach.results() * groups.count;
-    return max(min(tune("PB", 32) * 1024 / floats, all / min(tasks, 8)), 4 * kPanelColumns);
+    return max(min(32 * 1024 / floats, all / min(tasks, 8)), 4 * kPanelColumns);
   }
 };
 

@@ -110,8 +110,10 @@ inline void max_pool_gradient(const Pooling& pool) {
           // into.
           Index cleared = 0;
           const auto clear_until = [&](Index end) {
-            for (; cleared < min(end, pixels); ++cleared) {
-              zero_run(sums + image * input.batch_step + cleared * input.channels, channels.count);
+            const Index run = channel_blocks.count == 1 ? max(min(end, pixels) - cleared, 1) : 1;
+            for (; cleared < min(end, pixels); cleared += run) {
+              zero_run(sums + image * input.batch_step + cleared * input.channels,
+                       run * channels.count);
             }
           };
           const auto last_read = [&](int a, Index out) {

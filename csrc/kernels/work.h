@@ -28,11 +28,6 @@ constexpr Index tasks_worth(double multiply_adds) {
                     : kManyTasks);
 }
 
-inline Index tune(const char* name, Index value) {
-  const char* text = getenv(name);
-  return text ? atol(text) : value;
-}
-
 struct Range {
   Index first, count;
   Index end() const { return first + count; }

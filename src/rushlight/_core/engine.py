@@ -10,7 +10,7 @@ import numpy as np
 
 from .._dtypes import FROM_NUMPY
 from .._kernels import elementwise, reduce
-from .._kernels.arrays import Array, copy, copy_into, empty_like, zeros
+from .._kernels.arrays import LARGE, Array, copy, copy_into, empty_like, zeros
 from .grad_mode import mode
 from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
 from .tensor_base import TensorBase, is_strided, wrap
@@ -73,8 +73,10 @@ class BackwardPass:
         grads = self.sums.pop(node, None)
         if grads is None:
             return
-        self.owned.difference_update(map(id, grads))
         hooks = node._hooks
+        if id(grads[0]) in self.owned and grads[0]._array.size >= LARGE and hooks is None and not is_target:
+            grads[0]._disposable = node._returns_fresh_gradients
+        self.owned.difference_update(map(id, grads))
         if hooks is not None:
             self._run_output_hooks(hooks, grads)
         if is_target:
@@ -86,6 +88,8 @@ class BackwardPass:
                 grads = list(before(tuple(grads)) or grads)
 
         results = node._backward(grads, needed)
+        if grads[0] is not None and grads[0]._disposable:
+            grads[0]._disposable = False  # it may now go on to several nodes
         fresh = node._returns_fresh_gradients and not self.create_graph
         if hooks is not None and hooks.after:
             fresh = False

@@ -42,6 +42,8 @@ class TensorBase:
     _retains_grad = False
     # The caller is about to overwrite this tensor, so an element-wise op may put its result here.
     _donated = False
+    # A gradient that only the running node can see; see `donate`.
+    _disposable = False
 
 
 _new = object.__new__
@@ -97,3 +99,11 @@ def is_strided(tensor: Tensor) -> bool:
 
 def array_of(tensor: Tensor | None) -> Array | None:
     return None if tensor is None else tensor._array
+
+
+def donate(grad: Tensor, saved: Tensor) -> Tensor:
+    """For a derivative that reads its gradient once: let the result take that memory if nobody else needs it."""
+    # In another layout, the result should follow the saved value, which is how the kernels like it.
+    if grad._disposable and grad._array.strides == saved._array.strides:
+        grad._donated = True
+    return grad

@@ -68,19 +68,16 @@ def normalize(
 
 
 def gradients(
-    grad: Array, input: Array, weight: Array | None, statistics: Statistics, with_input: bool
+    grad: Array, input: Array, weight: Array | None, statistics: Statistics, with_input: bool, reuse_grad: bool = False
 ) -> tuple[Array | None, Array, Array]:
-    """With respect to the input, the weight and the bias."""
+    """With respect to the input, the weight and the bias. With `reuse_grad`, the first may overwrite `grad`."""
     mean, variance, eps, from_batch = statistics
-    results = (
-        empty_channels_last(input.shape, input.dtype) if with_input else None,
-        empty(mean.shape, input.dtype),
-        empty(mean.shape, input.dtype),
-    )
+    rows, by_input = channels_last(grad), None
+    if with_input:
+        by_input = rows if reuse_grad or rows is not grad else empty_channels_last(input.shape, input.dtype)
+    results = by_input, empty(mean.shape, input.dtype), empty(mean.shape, input.dtype)
     kernel = backend.native.batch_norm_gradients if runs_natively(input) else _gradients_twin
-    quiet().run(
-        kernel, channels_last(grad), channels_last(input), mean, variance, _dense(weight), eps, from_batch, *results
-    )
+    quiet().run(kernel, rows, channels_last(input), mean, variance, _dense(weight), eps, from_batch, *results)
     return results
 
 

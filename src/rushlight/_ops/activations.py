@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._core.recording import record, require_tensor
+from .._core.tensor_base import donate
 from .._core.writes import deliver, in_place, zero_gradient
 from .._kernels import elementwise
 from .promotion import COMMON, FLOATING, compute, is_boolean, require_floating
@@ -27,7 +28,7 @@ def relu(input: Tensor) -> Tensor:
         return input.clamp_min(0)
     result = compute(elementwise.clamp, COMMON, input, parameters=(0, math.inf))
     # Save the output, so that the input can be freed. No value is at least NaN, not even infinity.
-    return record("ReluBackward0", result, (input, lambda grad, y: _between(grad, y, 0, math.nan), result))
+    return record("ReluBackward0", result, (input, lambda grad, y: _between(donate(grad, y), y, 0, math.nan), result))
 
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
@@ -37,7 +38,9 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
     if not input.is_floating_point():
         return input.clamp(int(min_val), int(max_val))
     result = compute(elementwise.clamp, COMMON, input, parameters=(min_val, max_val))
-    return record("HardtanhBackward0", result, (input, lambda grad, x: _between(grad, x, min_val, max_val), input))
+    return record(
+        "HardtanhBackward0", result, (input, lambda grad, x: _between(donate(grad, x), x, min_val, max_val), input)
+    )
 
 
 def _between(grad: Tensor, x: Tensor, low: float, high: float) -> Tensor:
@@ -58,7 +61,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
 def _leaky_relu(input: Tensor, slope: float, saves_output: bool) -> Tensor:
     require_floating("leaky_relu", input)
     result = compute(elementwise.leaky_relu, COMMON, input, parameters=(float(slope),))
-    rule = input, lambda grad, x: _leak(grad, x, float(slope)), result if saves_output else input
+    rule = input, lambda grad, x: _leak(donate(grad, x), x, float(slope)), result if saves_output else input
     return record("LeakyReluBackward0", result, rule)
 
 

@@ -66,7 +66,7 @@ def _batch_norm(
                 grad, input, weight, None if training else (wrap(statistics.mean), wrap(statistics.variance)), eps
             )
         by_input, by_weight, by_bias = kernel.gradients(
-            grad._array, input._array, array_of(weight), statistics, bool(needed[0])
+            grad._array, input._array, array_of(weight), statistics, bool(needed[0]), reuse_grad=grad._disposable
         )
         return None if by_input is None else wrap(by_input), wrap(by_weight), wrap(by_bias)
 
