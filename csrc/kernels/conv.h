@@ -25,12 +25,6 @@ inline bool is_pointwise(const Correlation& c) {
   return pointwise && (c.source.batch == 1 || c.source.batch_step == dense_step);
 }
 
-// Whether a vector is better filled with adjacent pixels than with a group's few columns.
-inline bool is_planar(const Correlation& c) {
-  if (is_depthwise(c)) return c.groups * 4 <= kLanes;
-  return c.columns * 2 <= kLanes && (c.taps > 1 || c.groups > 1);
-}
-
 // Costs are in multiply-adds of one vector. These are what it takes to move a vector through a
 // transform, and through packing, and the slowdown of Winograd's short products (layer sweep).
 constexpr double kTransformCost = 10, kPackingCost = 12, kShortProductFactor = 1.2;
@@ -40,6 +34,26 @@ constexpr double kLeastWinogradCost = 200e3;
 inline double direct_cost(const Correlation& c) {
   const double weights = 1.0 * c.channels * c.taps * divide_up(c.columns, kLanes);
   return weights * (1.0 * c.source.batch * c.pass(0).results() + kPackingCost);
+}
+
+// Whether a vector is better filled with adjacent pixels than with a group's few columns. Planes
+// take transposing, and the ends of their lines are computed for nothing.
+inline bool is_planar(const Correlation& c) {
+  if (c.columns * 2 > kLanes || (is_depthwise(c) && c.groups * 2 > kLanes)) return false;
+  const PlanarPlan plan(c);
+  const double vectors = divide_up(plan.patch.extent(plan.boxes[0]), kLanes);
+  const double products = vectors * c.groups * c.channels * c.taps * (c.columns + 1.5);
+  const double moved =
+      plan.patch.filled_vectors() *
+          (c.source.channel_step == 1 ? round_up(c.source.channels, kLanes) : c.source.channels) +
+      vectors * plan.passes.count * round_up(c.target.channels, 4);
+  const double results = 1.0 * c.source.batch * plan.passes.reach.results();
+  // The other algorithms load about two operands for each multiply-add of so narrow a tile.
+  const double other =
+      is_depthwise(c)
+          ? 2 * results * c.taps
+          : results * c.groups * (2 * c.channels * c.taps + kPackingCost * plan.passes.count);
+  return plan.boxes.count * (products + moved * kPackingCost) < other;
 }
 
 inline double winograd_cost(const Correlation& c, Index outputs) {

@@ -74,8 +74,9 @@ class DepthwiseCorrelation {
                 Stretch* stretches) const {
     const PassAxis& wide = pass.axis[2];
     Index length = 1, count = 0;
-    for (Index taps = 3; taps <= 7; taps += 2) {
-      if (wide.stride == 1 && wide.dilation == 1 && wide.taps % taps == 0) length = taps;
+    for (Index taps = 2; taps <= 7 && wide.stride <= 2 && wide.dilation == 1;
+         taps = taps + 1 + taps % 2) {
+      if (wide.taps % taps == 0) length = taps;
     }
     line.for_each_tap_row(c_, pass, [&](Index z, Index y, Index row) {
       for (Index x = 0; x < wide.taps; x += length) {
@@ -83,32 +84,44 @@ class DepthwiseCorrelation {
                               weights + c_.kernel_index(pass, z, y, x) * pitch_};
       }
     });
-    if (length == 1) return run_results<1, kRun>(wide, line, 0, stretches, count);
-    if (length == 3) return run_results<3, kRun>(wide, line, 0, stretches, count);
-    if (length == 5) return run_results<5, kRun>(wide, line, 0, stretches, count);
-    run_results<7, kRun>(wide, line, 0, stretches, count);
+    if (length == 1) return run_results<1, 0, kRun>(wide, line, 0, stretches, count);
+    if (length == 2) return run_at_stride<2>(wide, line, stretches, count);
+    if (length == 3) return run_at_stride<3>(wide, line, stretches, count);
+    if (length == 5) return run_at_stride<5>(wide, line, stretches, count);
+    run_at_stride<7>(wide, line, stretches, count);
+  }
+
+  template <int Taps>
+  void run_at_stride(const PassAxis& wide, const Line& line, const Stretch* stretches,
+                     Index count) const {
+    if (wide.stride == 1) return run_results<Taps, 1, kRun>(wide, line, 0, stretches, count);
+    run_results<Taps, 2, kRun>(wide, line, 0, stretches, count);
   }
 
   // Covers the line from result `x` on with runs of `Run`, and what is left with shorter ones.
-  template <int Taps, int Run>
+  // A `Stride` of 0 stands for any, with stretches of one tap.
+  template <int Taps, int Stride, int Run>
   void run_results(const PassAxis& wide, const Line& line, Index x, const Stretch* stretches,
                    Index count) const {
     const Index reach = (Run - 1) * wide.stride + (wide.taps - 1) * wide.dilation;
     for (; x + Run <= wide.results; x += Run) {
       const Index left = wide.origin + x * wide.stride;
-      if (left >= 0 && left + reach < c_.source.size[2]) {
-        run<Taps, Run, false>(wide, line, x, stretches, count);
+      if (Run == kRun && left >= 0 && left + reach < c_.source.size[2]) {
+        run<Taps, Stride, Run, false>(wide, line, x, stretches, count);
       } else {
-        run<Taps, Run, true>(wide, line, x, stretches, count);
+        run<Taps, Stride, Run, true>(wide, line, x, stretches, count);
       }
     }
-    if constexpr (Run > 1) run_results<Taps, Run / 2>(wide, line, x, stretches, count);
+    if constexpr (Run > 1) run_results<Taps, Stride, Run / 2>(wide, line, x, stretches, count);
   }
 
-  template <int Taps, int Run, bool AtEdge>
+  template <int Taps, int Stride, int Run, bool AtEdge>
   ALWAYS_INLINE void run(const PassAxis& wide, const Line& line, Index x, const Stretch* stretches,
                          Index count) const {
-    const Index stride = Taps > 1 ? 1 : wide.stride, pixel_step = c_.source.step[2];
+    // Successive results are `kApart` loads apart, and successive loads are `spacing` pixels apart.
+    constexpr int kApart = Stride > 0 ? Stride : 1;
+    const Index stride = wide.stride, spacing = Stride > 0 ? 1 : stride,
+                pixel_step = c_.source.step[2];
     const Index result_step = wide.result_step * c_.target.step[2],
                 weight_step = wide.tap_step * pitch_;
     const std::size_t width = c_.source.size[2];
@@ -123,14 +136,15 @@ class DepthwiseCorrelation {
           weights[t] = load(stretch->weights + t * weight_step + channel);
         Index position = stretch->origin + x * stride,
               offset = stretch->line + position * pixel_step + channel;
-        UNROLL for (int i = 0; i < Run + Taps - 1;
-                        ++i, position += stride, offset += stride * pixel_step) {
+        UNROLL for (int i = 0; i < (Run - 1) * kApart + Taps;
+                        ++i, position += spacing, offset += spacing * pixel_step) {
           if (AtEdge && static_cast<std::size_t>(position) >= width) continue;
           Vector pixel = load(source + offset, lanes);
           if (Taps > 1) keep_in_register(pixel);
           UNROLL for (int t = 0; t < Taps; ++t) {
-            if (i - t >= 0 && i - t < Run)
-              sums[i - t] = multiply_add(weights[t], pixel, sums[i - t]);
+            const int r = (i - t) / kApart;
+            if (i >= t && (i - t) % kApart == 0 && r < Run)
+              sums[r] = multiply_add(weights[t], pixel, sums[r]);
           }
         }
       }

@@ -8,7 +8,7 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 // Results in a box: enough to reuse each panel of weights, few enough for the L2 cache (layer
 // sweep).
-constexpr Index kBoxResults = 256, kFewestBoxResults = 48;
+constexpr Index kBoxResults = 256, kFewestBoxResults = 48, kPatchFloats = 96 * 1024;
 
 // The output or the input gradient. Rows are results, depth is (channel, tap).
 class DirectCorrelation {
@@ -22,15 +22,15 @@ class DirectCorrelation {
         results_(c_.source.batch * passes_.reach.results()),
         wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
                             round_up(c_.columns, kLanes))),
-        // With few results, each task packs its own weights, and they never leave its cache.
-        shares_weights_(results_ > kBoxResults),
-        boxes_(passes_.reach, c_.source.batch,
-               shares_weights_ ? clamp(results_ * c_.groups * panels_.count / wanted_,
-                                       kFewestBoxResults, kBoxResults)
-                               : kBoxResults),
+        boxes_(passes_.reach, c_.source.batch, box_results()),
+        // With few boxes, each task packs its own weights, and they never leave its cache.
+        shares_weights_(boxes_.count > 2),
         // Narrow groups share a patch, so that the source is copied in whole cache lines.
         groups_(c_.groups, kPanelColumns / c_.channels),
-        patch_(passes_.reach, boxes_, groups_.size * c_.channels),
+        slabs_(channels_.count,
+               max(kPatchFloats / Patch(passes_.reach, boxes_, 1).size(), 32) / channels_.size),
+        patch_(passes_.reach, boxes_,
+               groups_.size * min(slabs_.size * channels_.size, c_.channels)),
         tap_offsets_(channels_.size * c_.taps) {
     Index k = 0;
     for (Index p = 0; p < passes_.count; ++p) {
@@ -56,6 +56,13 @@ class DirectCorrelation {
   }
 
  private:
+  // Few results are cut only as far as it takes to have a few tasks, since each cut packs again.
+  Index box_results() const {
+    const Index tasks = results_ > kBoxResults ? wanted_ : min(wanted_, 4);
+    return clamp(divide_up(results_ * c_.groups * panels_.count, tasks),
+                 results_ > kBoxResults ? kFewestBoxResults : 24, kBoxResults);
+  }
+
   // A block holds the weights of some channels for one panel, with a row for each (pass, channel,
   // tap).
   Index block_size() const { return channels_[0].count * c_.taps * panels_.size; }
@@ -105,47 +112,59 @@ class DirectCorrelation {
 
   void run_box(const Box& box, Range groups, Range panels, const float* packed) const {
     Scratch<float> patch(patch_.size()), own_weights(shares_weights_ ? 0 : block_size());
-    patch_.fill(patch, c_.source, box, {groups.first * c_.channels, groups.count * c_.channels});
     Scratch<Index> counts(passes_.count), windows(passes_.count * boxes_.size),
         results(passes_.count * boxes_.size);
     list_rows(box, counts, windows, results);
 
-    for (Index group = groups.first; group < groups.end(); ++group) {
-      for (Index index = panels.first; index < panels.end(); ++index) {
-        const Range columns = panels_[index];
-        const Index first = group * c_.columns + columns.first;
-        for (Index block = 0; block < channels_.count; ++block) {
-          const Range channels = channels_[block];
-          const float* weights = own_weights;
-          if (shares_weights_) {
-            weights =
-                packed + ((group * panels_.count + index) * channels_.count + block) * block_size();
-          } else {
-            pack_weights(own_weights, group, channels, columns);
-          }
-          for (Index p = 0; p < passes_.count; ++p) {
-            const Range taps = passes_.taps_of(p);
-            Panel<Listed> panel{};
-            panel.left = patch + (group - groups.first) * c_.channels + channels.first;
-            panel.left_rows = {windows + p * boxes_.size};
-            panel.left_depth = {tap_offsets_ + taps.first * channels_[0].count};
-            panel.right = weights + taps.first * channels.count * panels_.size;
-            panel.right_depth = {panels_.size};
-            panel.out = c_.target.data + first;
-            panel.out_rows = {results + p * boxes_.size};
-            panel.rows = counts[p];
-            panel.depth = channels.count * taps.count;
-            panel.columns = columns.count;
-            panel.accumulate = block > 0;
-            panel.bias = c_.bias ? c_.bias + first : nullptr;
+    for (Index slab = 0; slab < slabs_.count; ++slab) {
+      const Range blocks = slabs_[slab];
+      const Index first = channels_[blocks.first].first,
+                  count = channels_[blocks.end() - 1].end() - first;
+      // Groups that share a patch are adjacent in the source only if they are whole.
+      const Index together = slabs_.count == 1 ? groups.count : 1;
+      for (Index group = groups.first; group < groups.end(); ++group) {
+        const Index place = (group - groups.first) % together;
+        if (place == 0)
+          patch_.fill(patch, c_.source, box, {group * c_.channels + first, together * count});
+        for (Index panel = panels.first; panel < panels.end(); ++panel) {
+          for (Index block = blocks.first; block < blocks.end(); ++block) {
+            const float* weights = own_weights;
             if (shares_weights_) {
-              panel.upcoming_floats = panel.depth * panels_.size;
-              panel.upcoming = panel.right + panel.upcoming_floats;
+              weights = packed +
+                        ((group * panels_.count + panel) * channels_.count + block) * block_size();
+            } else {
+              pack_weights(own_weights, group, channels_[block], panels_[panel]);
             }
-            multiply_panel(panel);
+            multiply_passes(patch + place * count + channels_[block].first - first, weights,
+                            channels_[block],
+                            {group * c_.columns + panels_[panel].first, panels_[panel].count},
+                            counts, windows, results);
           }
         }
       }
+    }
+  }
+
+  void multiply_passes(const float* patch, const float* weights, Range channels, Range columns,
+                       const Index* counts, const Index* windows, const Index* results) const {
+    Panel<Listed> panel{};
+    panel.left = patch;
+    panel.right_depth = {panels_.size};
+    panel.out = c_.target.data + columns.first;
+    panel.columns = columns.count;
+    panel.accumulate = channels.first > 0;
+    panel.bias = c_.bias ? c_.bias + columns.first : nullptr;
+    for (Index p = 0; p < passes_.count; ++p) {
+      const Range taps = passes_.taps_of(p);
+      panel.left_rows = {windows + p * boxes_.size};
+      panel.left_depth = {tap_offsets_ + taps.first * channels_[0].count};
+      panel.right = weights + taps.first * channels.count * panels_.size;
+      panel.out_rows = {results + p * boxes_.size};
+      panel.rows = counts[p];
+      panel.depth = channels.count * taps.count;
+      panel.upcoming_floats = shares_weights_ ? panel.depth * panels_.size : 0;
+      panel.upcoming = panel.right + panel.upcoming_floats;
+      multiply_panel(panel);
     }
   }
 
@@ -153,9 +172,10 @@ class DirectCorrelation {
   const Passes passes_;
   const Blocks panels_, channels_;
   const Index results_, wanted_;
-  const bool shares_weights_;
   const Boxes boxes_;
-  const Blocks groups_;
+  const bool shares_weights_;
+  // A slab is as many blocks of channels as one patch holds.
+  const Blocks groups_, slabs_;
   const Patch patch_;
   // For each (pass, channel, tap) of a block.
   const Scratch<Index> tap_offsets_;

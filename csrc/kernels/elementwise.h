@@ -107,8 +107,9 @@ inline bool copy_transposed(const Loop& original) {
   loop.size[1] = original.size[across];
   loop.size[across] = original.size[1];
 
-  // Both sides of a block fit the L1 cache together.
-  const Blocks rows(loop.size[0], 64, kLanes), columns(loop.size[1], 64, kLanes);
+  // Long runs on the side that is written were the fastest on 56x56 and 75x75 images (layer sweep).
+  const Blocks rows(loop.size[0], 512, kLanes),
+      columns(loop.size[1], 32, kLanes);
   const Index blocks = rows.count * columns.count;
   parallel_ranges(positions_from(loop, 2) * blocks, rows.size * columns.size, [&](Range range) {
     for (Index i = range.first; i < range.end(); ++i) {

@@ -56,9 +56,12 @@ inline void pack_block(float* target, Index pitch, const float* source, Index ro
   } else if (row_step == 1) {
     transpose_block<true>(target, pitch, source, column_step, columns, rows);
   } else {
-    for (Index row = 0; row < rows; ++row, target += pitch, source += row_step) {
+    // A few rows at a time, so that both sides stay in the cache whichever way the source runs.
+    for (Index first = 0; first < rows; first += kLanes) {
       for (Index i = 0; i < round_up(columns, kLanes); ++i) {
-        target[i] = i < columns ? source[i * column_step] : 0;
+        for (Index row = first; row < min(first + kLanes, rows); ++row) {
+          target[row * pitch + i] = i < columns ? source[row * row_step + i * column_step] : 0;
+        }
       }
     }
   }

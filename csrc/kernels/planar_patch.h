@@ -30,7 +30,9 @@ class PlanarPatch {
     for (int a = kSpatial - 1; a >= 0; size *= length_[a--]) {
       const PassAxis& axis = pass.axis[a];
       const Index reach = (axis.taps - 1) * axis.dilation;
-      phases_[a] = min(axis.stride, reach + 1);
+      // Tap t falls on the phase t * dilation % stride, and after this many taps those repeat.
+      phases_[a] = 1;
+      while (phases_[a] < axis.taps && phases_[a] * axis.dilation % axis.stride != 0) ++phases_[a];
       length_[a] = boxes.axis[a].size + reach / axis.stride;
       step_[a] = size;
     }
@@ -38,6 +40,12 @@ class PlanarPatch {
     phase_step_ = size * boxes.images.size;
     // The last vector of the last line reads past its results.
     plane_step_ = spread_pitch(phase_step_ * phases_[0] * phases_[1] * phases_[2] + kLanes);
+  }
+
+  // How many vectors of pixels `fill` moves for each channel.
+  Index filled_vectors() const {
+    return phases_[0] * phases_[1] * phases_[2] * phase_step_ / length_[2] *
+           divide_up(length_[2], kLanes);
   }
 
   Index plane_step() const { return plane_step_; }
@@ -55,7 +63,7 @@ class PlanarPatch {
     Index phase = 0, offset = 0;
     for (int a = 0; a < kSpatial; ++a) {
       const Index place = tap.in_reach[a] * pass_.axis[a].dilation;
-      phase = phase * phases_[a] + place % pass_.axis[a].stride;
+      phase = phase * phases_[a] + tap.in_reach[a] % phases_[a];
       offset += place / pass_.axis[a].stride * step_[a];
     }
     return phase * phase_step_ + offset;
@@ -71,7 +79,8 @@ class PlanarPatch {
       Index step[kSpatial], digits = phase;
       for (int a = kSpatial - 1; a >= 0; digits /= phases_[a--]) {
         const PassAxis& axis = pass_.axis[a];
-        const Index origin = axis.origin + box.axis[a].first * axis.stride + digits % phases_[a];
+        const Index origin = axis.origin + box.axis[a].first * axis.stride +
+                             digits % phases_[a] * axis.dilation % axis.stride;
         real.axis[a] = inside(origin, axis.stride, length_[a], source.size[a]);
         step[a] = axis.stride * source.step[a];
         if (real.axis[a].count > 0)

@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, nn, optim, utils
+from . import autograd, backends, nn, optim, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *

@@ -66,3 +66,20 @@ def test_max_pool_with_ties_and_nans(window, batch, channels):
 
     # A dilated window may lie wholly in the padding, and then it has no winner to take a gradient.
     assert_matches_twin(both, x, random_array(1, batch, channels, *window.output_size) * reached)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([3, 3, 3, 5]),
+    st.lists(st.tuples(st.integers(2, 23), st.integers(0, 3), st.sampled_from([1, 1, 2, 3])), min_size=2, max_size=2),
+    st.sampled_from([(), (), ((4, 3, 1, 1, 1),), ((5, 2, 2, 1, 0),)]),
+    st.sampled_from([(1, 130, 70), (3, 33, 48), (7, 16, 20), (2, 64, 150), (1, 300, 17)]),
+    st.sampled_from([1, 1, 2]),
+)
+def test_winograd(kernel, plane, depth, counts, groups):
+    axes = [*depth, *((size + d * (kernel - 1), kernel, 1, d, padding) for size, padding, d in plane)]
+    check_convolution(Window.over(*zip(*axes, strict=True)), *counts, groups, last=True, tolerance=3e-5)
+
+
+def test_wide_layer_whose_patch_is_filled_in_slabs():
+    check_convolution(Window.over((40, 40), (4, 4), (2, 2), (1, 1), (1, 1)), 1, 300, 20, groups=2, last=True)

@@ -27,9 +27,19 @@ from .arrays import (
 from .backend import quiet
 from .window import Window
 
-allow_winograd = os.environ.get("RUSHLIGHT_WINOGRAD", "1").strip().lower() not in ("0", "false", "off", "no")
 
-# The kernels gather up to this many channels from any layout faster than a conversion (layer sweep).
+class _Winograd:
+    """Set `enabled` to False for direct convolution only: slower, with the error of a plain sum."""
+
+    __slots__ = ("enabled",)
+
+    def __init__(self) -> None:
+        self.enabled = os.environ.get("RUSHLIGHT_WINOGRAD", "1").strip().lower() not in ("0", "false", "off", "no")
+
+
+winograd = _Winograd()
+
+# Up to this many channels, the kernels gather from any layout faster than a conversion (layer sweep).
 _FEW_CHANNELS = 4
 
 
@@ -40,7 +50,8 @@ def output(input: Array, weight: Array, bias: Array | None, window: Window, grou
         return quiet().run(_output_twin, input, weight, bias, window, groups)
     out = empty_channels_last((len(input), len(weight), *window.output_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    backend.native.conv_output(_readable(input), weight, bias, out, *_geometry(window, groups))
+    input = _readable(input, weight.shape[1], len(weight) // groups, window)
+    backend.native.conv_output(input, weight, bias, out, *_geometry(window, groups))
     return out
 
 
@@ -52,7 +63,8 @@ def input_gradient(grad: Array, weight: Array, bias: Array | None, window: Windo
         return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
     out = empty_channels_last((len(grad), weight.shape[1] * groups, *window.input_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    backend.native.conv_input_gradient(_readable(grad), weight, bias, out, *_geometry(window, groups))
+    grad = _readable(grad, len(weight) // groups, weight.shape[1])
+    backend.native.conv_input_gradient(grad, weight, bias, out, *_geometry(window, groups))
     return out
 
 
@@ -62,7 +74,8 @@ def weight_gradient(input: Array, grad: Array, window: Window, groups: int) -> A
     if not (runs_natively(input) and grad.size):
         return quiet().run(_weight_gradient_twin, input, grad, window, groups)
     out = empty((grad.shape[1], input.shape[1] // groups, *window.kernel))
-    backend.native.conv_weight_gradient(_readable(input), channels_last(grad), out, *_geometry(window, groups))
+    input = _readable(input, out.shape[1], len(out) // groups, window)
+    backend.native.conv_weight_gradient(input, channels_last(grad), out, *_geometry(window, groups))
     return out
 
 
@@ -70,12 +83,20 @@ def _widen_bias(bias: Array | None) -> Array | None:
     return None if bias is None else widen(bias)
 
 
-def _readable(images: Array) -> Array:
-    return images if images.shape[1] <= _FEW_CHANNELS else channels_last(images)
+def _readable(images: Array, channels: int, columns: int, window: Window | None = None) -> Array:
+    """Channels-last, unless the kernel would only undo that, or would skip most of the pixels.
+
+    Each group sums over `channels` of these images, and makes `columns` channels of the result.
+    """
+    if images.shape[1] <= _FEW_CHANNELS or (columns <= _FEW_CHANNELS and channels > 1):
+        return images
+    if window is not None and channels > 1 and window.kernel[0] < window.stride[0] and len(window.kernel) > 1:
+        return images
+    return channels_last(images)
 
 
 def _geometry(window: Window, groups: int) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...], bool]:
-    return groups, window.stride, window.dilation, window.padding, allow_winograd
+    return groups, window.stride, window.dilation, window.padding, bool(winograd.enabled)
 
 
 # The twins take one tap at a time. Each tap is a 1x1 convolution between two shifted regions.

@@ -1,0 +1,3 @@
+"""Switches for the algorithms behind the ops."""
+
+from .._kernels.conv import winograd
