@@ -7,7 +7,7 @@ NATIVE_SOURCES := $(shell find csrc -name '*.h' -o -name '*.cpp')
 extra = $$($(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$(1)'])")
 
-.PHONY: demo test parity lint format clean
+.PHONY: demo test parity bench lint format clean
 
 demo: .venv/installed
 	$(BIN)/rushlight info
@@ -18,6 +18,12 @@ test: .venv/has-test
 
 parity: .venv/has-test .venv/has-torch
 	$(BIN)/python -m pytest -q tests/parity
+
+bench: .venv/installed .venv/has-torch
+	$(BIN)/python -m benchmarks.steps --chart docs/speed.svg
+	$(BIN)/python -m benchmarks.steps --neighbours
+	$(BIN)/python -m benchmarks.layers
+	$(BIN)/python -m benchmarks.matmul
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -108,8 +108,7 @@ inline bool copy_transposed(const Loop& original) {
   loop.size[across] = original.size[1];
 
   // Long runs on the side that is written were the fastest on 56x56 and 75x75 images (layer sweep).
-  const Blocks rows(loop.size[0], 512, kLanes),
-      columns(loop.size[1], 32, kLanes);
+  const Blocks rows(loop.size[0], 512, kLanes), columns(loop.size[1], 32, kLanes);
   const Index blocks = rows.count * columns.count;
   parallel_ranges(positions_from(loop, 2) * blocks, rows.size * columns.size, [&](Range range) {
     for (Index i = range.first; i < range.end(); ++i) {
