@@ -10,7 +10,8 @@ def bar_chart(title: str, ratios: dict[str, float]) -> str:
     unit, bottom = BAR_SPACE / max(1, *ratios.values()), TOP + ROW * len(ratios)
     width, height = LEFT + BAR_SPACE + 60, bottom + 30
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="14">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
+        ' font-family="sans-serif" font-size="14">',
         f'<rect width="{width}" height="{height}" rx="6" fill="white"/>',
         f'<text x="14" y="26" font-weight="bold">{escape(title)}</text>',
     ]

@@ -123,7 +123,7 @@ def _check(input: Tensor, vectors: tuple[Tensor | None, ...], training: bool, ep
             )
         if vector._array.shape != shape[1:2]:
             raise RuntimeError(
-                f"{_VECTORS[position]} should contain {shape[1]} elements for input {list(shape)}, not {list(vector.shape)}"
+                f"{_VECTORS[position]} should contain {shape[1]} elements for input {shape}, not {vector.shape}"
             )
         if position < 2 and vector._requires_grad and mode.enabled:
             raise RuntimeError(
