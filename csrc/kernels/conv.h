@@ -64,7 +64,8 @@ inline double winograd_cost(const Correlation& c, Index outputs) {
   const double columns = divide_up(c.columns, kLanes), weights = columns * c.channels * depth_taps;
   const double transformed =
       tiles * (divide_up(c.channels, kLanes) * depth_taps + columns) + weights;
-  return size * size *
+  // Seven points a side no longer quite fit the cache. Eight gained nothing (resnet at odd sizes).
+  return (size == 7 ? 1.13 : 1) * size * size *
              (weights * max(tiles, kTileRows) * kShortProductFactor +
               transformed * kTransformCost) +
          weights * c.taps * kPackingCost;
@@ -81,7 +82,7 @@ inline Index winograd_tile(const Correlation& c) {
   double best = direct_cost(c);
   if (best < kLeastWinogradCost) return 0;
   Index side = 0;
-  for (Index outputs = 2; outputs + wide.kernel - 1 <= 6; ++outputs) {
+  for (Index outputs = 2; outputs + wide.kernel - 1 <= (wide.kernel == 5 ? 6 : 7); ++outputs) {
     if (winograd_cost(c, outputs) >= best) continue;
     best = winograd_cost(c, side = outputs);
   }
@@ -104,7 +105,8 @@ bool try_winograd(const Correlation& c) {
   if (c.window.axis[2].kernel == 5) return run_groups<Driver<Filtering<2, 5>>>(c);
   if (side == 2) return run_groups<Driver<Filtering<2, 3>>>(c);
   if (side == 3) return run_groups<Driver<Filtering<3, 3>>>(c);
-  return run_groups<Driver<Filtering<4, 3>>>(c);
+  if (side == 4) return run_groups<Driver<Filtering<4, 3>>>(c);
+  return run_groups<Driver<Filtering<5, 3>>>(c);
 }
 
 inline void correlate(const Correlation& c, bool allow_winograd) {

@@ -36,10 +36,11 @@ struct Coefficients {
   bool paired[Rows] = {};
 };
 
-// Six points are placed for accuracy: the usual 1 and 2 make the entries span a wider range.
+// The points lie close to 1 in size, since the error grows with the range of their powers.
 constexpr double point(int size, int i) {
-  constexpr double few[] = {0, 1, -1, 0.5}, many[] = {0, 0.625, -0.625, 1.5, -1.5};
-  return size == 6 ? many[i] : few[i];
+  constexpr double few[] = {0, 1, -1, 0.5}, six[] = {0, 0.625, -0.625, 1.5, -1.5};
+  constexpr double seven[] = {0, 1, -1, 0.5, -0.5, 2};
+  return size < 6 ? few[i] : size == 6 ? six[i] : seven[i];
 }
 
 template <class Matrix>
