@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, backends, nn, optim, utils
+from . import autograd, backends, nn, optim, testing, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *
@@ -48,6 +48,7 @@ from ._ops.reductions import *
 from ._ops.sampling import *
 from ._ops.shapes import *
 from ._ops.softmax import *
+from ._ops.storage import *
 from ._tensor import Tensor
 from ._version import __version__
 from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d

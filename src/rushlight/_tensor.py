@@ -31,6 +31,7 @@ from ._ops import (
     reductions,
     sampling,
     shapes,
+    storage,
 )
 from ._ops import gather as gathering
 from ._ops import softmax as softmaxes
@@ -251,16 +252,18 @@ class Tensor(TensorBase):
     # Shapes and indexing
 
     T = property(shapes.reverse_dims)
-    mT = property(shapes.transpose_matrices)
+    as_strided = storage.as_strided
     expand = shapes.expand
     expand_as = shapes.expand_as
     flatten = shapes.flatten
     gather = gathering.gather
+    mT = property(shapes.transpose_matrices)
     permute = shapes.permute
     reshape = shapes.reshape
     reshape_as = shapes.reshape_as
     split = joining.split
     squeeze = shapes.squeeze
+    storage_offset = storage.storage_offset
     t = shapes.t
     transpose = shapes.transpose
     unbind = joining.unbind

@@ -1,0 +1,93 @@
+"""Assertions for tests of code that uses tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes
+from ._ops.conversion import as_tensor
+from ._tensor import Tensor
+
+__all__ = ["assert_close"]
+
+_RELATIVE = {_dtypes.float16: 1e-3, _dtypes.bfloat16: 1.6e-2, _dtypes.float32: 1.3e-6, _dtypes.float64: 1e-7}
+_ABSOLUTE = dict.fromkeys(_RELATIVE, 1e-5) | {_dtypes.float64: 1e-7}
+_NUMBERS = (bool, int, float, np.number, np.bool_)
+
+
+def assert_close(
+    actual: Any,
+    expected: Any,
+    *,
+    allow_subclasses: bool = True,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = False,
+    check_device: bool = True,  # noqa: ARG001 - every tensor is on the CPU, so this check always passes
+    check_dtype: bool = True,
+    check_layout: bool = True,  # noqa: ARG001 - and every tensor is strided
+    check_stride: bool = False,
+    msg: str | Callable[[str], str] | None = None,
+) -> None:
+    """Raise AssertionError unless `|actual - expected| <= atol + rtol * |expected|` everywhere.
+
+    It takes tensors, arrays and numbers, or sequences and mappings of them. The tolerances default by dtype.
+    """
+    if (rtol is None) != (atol is None):
+        raise ValueError(f"give both rtol and atol, or neither, but got rtol={rtol} and atol={atol}")
+
+    def compare(got: Any, wanted: Any, path: str) -> None:
+        def fail(problem: str) -> AssertionError:
+            text = f"{problem}\n\nThe failure occurred for item {path}" if path else problem
+            return AssertionError(text if msg is None else msg if isinstance(msg, str) else msg(text))
+
+        if isinstance(got, Mapping) and isinstance(wanted, Mapping):
+            if got.keys() != wanted.keys():
+                raise fail(f"The keys of the mappings do not match: {list(got)} != {list(wanted)}")
+            for key in got:
+                compare(got[key], wanted[key], f"{path}[{key!r}]")
+        elif isinstance(got, Sequence) and isinstance(wanted, Sequence) and not isinstance(got, str):
+            if len(got) != len(wanted):
+                raise fail(f"The length of the sequences mismatch: {len(got)} != {len(wanted)}")
+            for position, pair in enumerate(zip(got, wanted, strict=True)):
+                compare(pair[0], pair[1], f"{path}[{position}]")
+        elif got is not None or wanted is not None:
+            a, b = _tensors(got, wanted, allow_subclasses)
+            for name, checked in (("shape", True), ("dtype", check_dtype), ("stride", check_stride)):
+                ours, theirs = (each.stride() if name == "stride" else getattr(each, name) for each in (a, b))
+                if checked and ours != theirs:
+                    raise fail(f"The values for attribute '{name}' do not match: {ours} != {theirs}.")
+            if problem := _difference(a, b, rtol, atol, equal_nan):
+                raise fail(problem)
+
+    compare(actual, expected, "")
+
+
+def _tensors(got: Any, wanted: Any, allow_subclasses: bool) -> tuple[Tensor, Tensor]:
+    if isinstance(got, _NUMBERS) and isinstance(wanted, _NUMBERS):
+        return as_tensor(np.asarray(got)), as_tensor(np.asarray(wanted))
+    related = isinstance(got, type(wanted)) or isinstance(wanted, type(got)) if allow_subclasses else type(got) is type(wanted)
+    if not (related and isinstance(got, Tensor | np.ndarray)):
+        raise TypeError(f"cannot compare a {type(got).__name__} with a {type(wanted).__name__}")
+    return as_tensor(got), as_tensor(wanted)
+
+
+def _difference(a: Tensor, b: Tensor, rtol: float | None, atol: float | None, equal_nan: bool) -> str | None:
+    relative = max(_RELATIVE.get(each.dtype, 0) for each in (a, b)) if rtol is None else rtol
+    absolute = max(_ABSOLUTE.get(each.dtype, 0) for each in (a, b)) if atol is None else atol
+    got, wanted = a._array.astype(np.float64), b._array.astype(np.float64)
+    with np.errstate(all="ignore"):
+        is_exact = not (relative or absolute or a.is_floating_point() or b.is_floating_point())
+        wrong = a._array != b._array if is_exact else ~np.isclose(got, wanted, relative, absolute, equal_nan)
+        if not wrong.any():
+            return None
+        errors = np.where(wrong, np.abs(got - wanted), 0)
+    worst = tuple(int(index) for index in np.unravel_index(errors.argmax(), errors.shape))
+    return (
+        f"{'Tensor-likes' if a.ndim else 'Scalars'} are not close!\n\nMismatched elements: {wrong.sum()} / {wrong.size}\n"
+        f"Greatest absolute difference: {errors[worst]} at index {worst}, where {got[worst]} should be {wanted[worst]} "
+        f"(up to {absolute} + {relative} * |expected| allowed)"
+    )
