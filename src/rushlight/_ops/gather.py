@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.recording import record, require_tensor
-from .._core.shapes import axis_of, numpy_names
+from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import wrap
 from .._core.writes import check_no_overlap, deliver
 from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, cast, widen, zeros
+from .._kernels.arrays import Array, Shape, along, cast, widen, zeros
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["gather"]
+__all__ = ["gather", "take", "take_along_dim"]
 
 
 def key_along(index: Array, axis: int) -> tuple[Any, ...]:
@@ -35,6 +35,17 @@ def add_at(shape: Shape, key: tuple[Any, ...], values: Array) -> Array:
         flat = sum(index * (step // total.itemsize) for index, step in zip(key, total.strides, strict=True))
         quiet().run(np.add.at, total.reshape(-1), np.broadcast_to(flat, values.shape).ravel(), wide.ravel())
     return cast(total, values.dtype)
+
+
+def add_slices(total: Array, axis: int, index: Array, values: Array) -> None:
+    """Add slice `i` of `values` to slice `index[i]` of `total`, where an index may come several times."""
+    if values.size == 0:
+        return
+    order = np.argsort(index, kind="stable")
+    places = index[order]
+    starts = np.flatnonzero(np.diff(places, prepend=-1))
+    sums = np.add.reduceat(widen(values)[along(axis, order)], starts, axis, widen(values[:0]).dtype)
+    total[along(axis, places[starts])] += sums
 
 
 def _gather(name: str, input: Tensor, index: Tensor, axis: int, lifted: Shape) -> Tensor:
@@ -57,6 +68,22 @@ def take_along(name: str, input: Tensor, indices: Array, axis: int, squeeze: boo
     return _gather(name, input, index, axis, indices.shape), index
 
 
+def deliver_exactly(name: str, result: Tensor, out: Tensor | None, *sources: object) -> Tensor:
+    """`deliver`, to an `out` that must have the result's dtype and must not overlap the sources."""
+    if out is not None:
+        require_tensor(name, out, "out")
+        if out.dtype is not result.dtype:
+            raise RuntimeError(f"{name}(): Expected out tensor to have dtype {result.dtype}, but got {out.dtype}")
+        check_no_overlap(name, out, sources, allow_same=False)
+    return deliver(result, out)
+
+
+def check_range(name: str, index: Array, least: int, size: int, error: type[Exception] = IndexError) -> None:
+    for extreme in (index.min(), index.max()) if index.size else ():
+        if not least <= extreme < size:
+            raise error(f"{name}(): index {extreme} is out of bounds for a dimension with size {size}")
+
+
 def check_index(name: str, input: Tensor, axis: int, index: Tensor) -> None:
     """The rules that `gather` and `scatter` share."""
     require_tensor(name, index, "index")
@@ -70,11 +97,7 @@ def check_index(name: str, input: Tensor, axis: int, index: Tensor) -> None:
             f"{name}(): index {list(picks)} must have as many dimensions as the input {list(shape)}, "
             f"and be no larger apart from dimension {axis}"
         )
-    for extreme in (index._array.min(), index._array.max()):
-        if not 0 <= extreme < shape[axis]:
-            raise RuntimeError(
-                f"{name}(): index {extreme} is out of bounds for dimension {axis} with size {shape[axis]}"
-            )
+    check_range(name, index._array, 0, shape[axis], RuntimeError)
 
 
 @numpy_names
@@ -82,10 +105,49 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
     """For `dim=0`, `result[i][j] = input[index[i][j]][j]`."""
     if sparse_grad:
         raise NotImplementedError("gather: sparse_grad=True is not supported, since there are no sparse tensors")
+    require_tensor("gather", input)
     axis = axis_of(dim, input.ndim)
     check_index("gather", input, axis, index)
-    if out is not None:
-        check_no_overlap("gather", out, (input, index), allow_same=False)
     if index._array.size == 0:
-        return deliver(input.reshape(-1)[:0].reshape(index.shape).clone(), out)
-    return deliver(_gather("GatherBackward0", input, index, axis, index._array.shape or (1,)), out)
+        result = input.reshape(-1)[:0].reshape(index.shape).clone()
+    else:
+        result = _gather("GatherBackward0", input, index, axis, index._array.shape or (1,))
+    return deliver_exactly("gather", result, out, input, index)
+
+
+def _require_long(name: str, input: Tensor, index: Tensor) -> None:
+    require_tensor(name, input)
+    require_tensor(name, index, "index")
+    if index._array.dtype != np.int64:
+        raise RuntimeError(f"{name}(): Expected a long tensor for index, but got {index.dtype}")
+
+
+def _from_the_start(index: Tensor, size: int) -> Tensor:
+    """Indices with the negative ones, which count from the end, made positive."""
+    return index + size * (index < 0) if (index._array < 0).any() else index
+
+
+def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The elements at these positions of the flattened input, in the shape of `index`."""
+    _require_long("take", input, index)
+    size = input._array.size
+    check_range("take", index._array, -size, size)
+    result = _gather("TakeBackward0", input.reshape(-1), _from_the_start(index, size), 0, (index._array.size,))
+    return deliver_exactly("take", result, out, input, index)
+
+
+@numpy_names
+def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None, *, out: Tensor | None = None) -> Tensor:
+    """`gather`, with the other dimensions broadcast. Without `dim`, both tensors are flattened."""
+    _require_long("take_along_dim", input, indices)
+    if dim is None:
+        return gather(input.reshape(-1), 0, indices.reshape(-1), out=out)
+    if input.ndim != indices.ndim:
+        raise RuntimeError(
+            f"take_along_dim(): input {list(input.shape)} and indices {list(indices.shape)} should have the same "
+            "number of dimensions"
+        )
+    axis, length = axis_of(dim, input.ndim), input.size(dim)
+    common = broadcast_shapes_of((*each.shape[:axis], 1, *each.shape[axis + 1 :]) for each in (input, indices))
+    shape = (*common[:axis], -1, *common[axis + 1 :])
+    return gather(input.expand(shape), axis, _from_the_start(indices, length).expand(shape), out=out)

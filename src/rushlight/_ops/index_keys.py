@@ -97,11 +97,16 @@ def _read_item(item: Any) -> Any:
         raise error(
             f"only integers, slices, ellipsis, None and integer or bool tensors are valid indices, not {item!r}"
         )
-    array = item._array
+    if item._array.dtype.kind == "i" and item._array.ndim == 0:
+        return int(item._array)
+    return read_pick(item)  # type: ignore[arg-type]
+
+
+def read_pick(index: Tensor) -> Tensor:
+    """A tensor of indices or of bools. Bytes count as bools."""
+    array = index._array
     if array.dtype == np.uint8:
         return wrap(array != 0)
-    if array.dtype.kind == "i" and array.ndim == 0:
-        return int(array)
     if array.dtype not in (np.int64, np.int32, np.bool_):
         raise IndexError(f"tensors used as indices must be long, int, byte or bool tensors, but got {array.dtype}")
-    return item
+    return index

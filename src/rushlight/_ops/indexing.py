@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,20 +10,22 @@ import numpy as np
 
 from .._core.grad_mode import mode
 from .._core.graph import PartialGradient
-from .._core.recording import Rule, identity, record
-from .._core.shapes import check_broadcasts_to
+from .._core.recording import Rule, identity, record, require_tensor
+from .._core.shapes import axis_of, check_broadcasts_to, numpy_names
 from .._core.tensor_base import TensorBase, settle, wrap
 from .._core.views import record_view
 from .._core.writes import check_no_overlap, write
 from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, cast, copy_into, widen, zeros
+from .._kernels.arrays import Array, Shape, along, cast, copy_into, widen, zeros
 from .conversion import from_data
-from .copying import copy_, fill_
-from .index_keys import EVERYTHING, read_key
-from .promotion import checked_number
+from .copying import clone, copy_, fill_
+from .index_keys import EVERYTHING, read_key, read_pick
+from .promotion import checked_number, require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
+
+__all__ = ["index_put", "index_put_", "narrow", "select"]
 
 
 def getitem(input: Tensor, key: Any) -> Tensor:
@@ -50,6 +53,33 @@ def _embed(part: Tensor, key: tuple[Any, ...], shape: Shape) -> Tensor | Partial
     whole = zeros(shape, part._array.dtype)
     copy_into(whole[key], part._array)
     return record("SliceBackwardBackward0", wrap(whole), (part, lambda grad: slice_view(grad, key)))
+
+
+@numpy_names
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    """One slice along a dimension, as a view without that dimension."""
+    require_tensor("select", input)
+    length, position = input.size(dim), operator.index(index)
+    if not -length <= position < length:
+        raise IndexError(f"select(): index {position} out of range for shape {list(input.shape)} at dimension {dim}")
+    return slice_view(input, along(axis_of(dim, input.ndim), position))
+
+
+@numpy_names
+def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
+    """A view of `length` consecutive slices along a dimension."""
+    require_tensor("narrow", input)
+    if input.ndim == 0 or length < 0:
+        raise RuntimeError(
+            f"narrow() needs a dimension and a non-negative length, got {list(input.shape)} and {length}"
+        )
+    size, first = input.size(dim), operator.index(start)
+    if not -size <= first <= size:
+        raise IndexError(f"narrow(): start out of range (expected to be in [{-size}, {size}], but got {first})")
+    first += size * (first < 0)
+    if first + length > size:
+        raise RuntimeError(f"narrow(): start ({first}) + length ({length}) exceeds dimension size ({size})")
+    return slice_view(input, along(axis_of(dim, input.ndim), slice(first, first + length)))
 
 
 def _numpy_key(picks: Sequence[Tensor | None]) -> tuple[Any, ...]:
@@ -130,3 +160,18 @@ def put(target: Tensor, picks: Sequence[Tensor | None], values: Tensor, accumula
 
     kept: Any = (target, identity) if accumulate else (target, erase, *picks)
     return write("IndexPutBackward0", target, change, kept, (values, pick, *picks), allow_expanded=True)
+
+
+def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`input[indices] = values`; with `accumulate`, add them, once for each time that an index occurs."""
+    require_tensor("index_put_", input)
+    require_tensor("index_put_", values, "values")
+    if not isinstance(indices, tuple | list) or not all(isinstance(index, TensorBase) for index in indices):
+        raise TypeError(f"index_put_(): argument 'indices' must be a tuple of Tensors, not {indices!r}")
+    require_same_type("index_put_", input=input, values=values)
+    return put(input, [read_pick(index) for index in indices], values, accumulate)
+
+
+def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`index_put_` on a copy."""
+    return index_put_(clone(input), indices, values, accumulate)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._core.grad_mode import mode
-from .._core.recording import record_jointly
+from .._core.recording import record_jointly, require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
 from .._core.views import ONE_OF_SEVERAL, view_of
@@ -19,7 +19,7 @@ from .._kernels.arrays import along, copy_into, empty, empty_channels_last, is_c
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["cat", "split", "stack", "unbind"]
+__all__ = ["cat", "chunk", "concat", "concatenate", "split", "split_with_sizes", "stack", "unbind"]
 
 
 def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Exception] = RuntimeError) -> None:
@@ -88,6 +88,9 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -
     return deliver(result, out)
 
 
+concat = concatenate = cat
+
+
 @numpy_names
 def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Join tensors of one shape along a new dimension."""
@@ -124,6 +127,7 @@ def _cut(name: str, input: Tensor, keys: list[Any]) -> tuple[Tensor, ...]:
 @numpy_names
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """The slices along a dimension, as views."""
+    require_tensor("unbind", input)
     if input.ndim == 0:
         raise IndexError(f"unbind: dimension {dim} was given, but the tensor has no dimensions")
     axis = axis_of(dim, input.ndim)
@@ -133,6 +137,7 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 @numpy_names
 def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Views of the given size along `dim`, the last perhaps shorter; or of each size in a list."""
+    require_tensor("split", tensor, "tensor")
     if tensor.ndim == 0:
         raise RuntimeError("split expects at least a 1-dimensional tensor")
     axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections
@@ -146,3 +151,28 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
     else:
         ends = [0, *range(sizes, length, max(sizes, 1)), length]
     return _cut("SplitBackward0", tensor, [along(axis, slice(*pair)) for pair in itertools.pairwise(ends)])
+
+
+@numpy_names
+def split_method(self: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """`split`, whose argument has another name in the method."""
+    return split(self, split_size, dim)
+
+
+@numpy_names
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """A view of each size along `dim`."""
+    return split(input, list(split_sizes), dim)
+
+
+@numpy_names
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` views of equal size along `dim`, the last perhaps shorter."""
+    require_tensor("chunk", input)
+    if input.ndim == 0 or chunks <= 0:
+        raise RuntimeError(
+            f"chunk expects at least a 1-dimensional tensor and `chunks` greater than 0, but got shape "
+            f"{list(input.shape)} and {chunks}"
+        )
+    length = input.size(dim)
+    return split(input, -(-length // chunks) if length else [0] * chunks, dim)

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import numpy as np
 
-from .._core.recording import identity, record, require_tensor
-from .._core.shapes import Dims, axes_of, axis_of, integers, numpy_names
+from .._core.graph import set_history
+from .._core.recording import identity, needs_grad, record, require_tensor
+from .._core.shapes import Dims, Size, axes_of, axis_of, broadcast_shapes_of, integers, new_shape, numpy_names
 from .._core.tensor_base import settle, wrap
 from .._core.views import record_view
+from .._core.writes import check_writable, commit
+from .._dtypes import dtype as DType
 from .._kernels.arrays import Shape, contiguous, inverse_permutation
+from .storage import as_strided, reinterpret
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["flatten", "permute", "reshape", "squeeze", "t", "transpose", "unsqueeze"]
+__all__ = [
+    "broadcast_shapes", "broadcast_tensors", "broadcast_to", "flatten", "moveaxis", "movedim", "permute", "ravel",
+    "reshape", "squeeze", "swapaxes", "swapdims", "t", "transpose", "unflatten", "unsqueeze",
+]  # fmt: skip
+
+_Arguments = ParamSpec("_Arguments")
 
 
 def _infer(shape: Shape, input: Tensor) -> Shape:
@@ -52,8 +61,12 @@ def reshape(input: Tensor, *sizes: Dims, shape: Sequence[int] | None = None) -> 
     return _reshape("ViewBackward0", input, _infer(integers("reshape", sizes, shape), input))
 
 
-def view(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Tensor:
-    """The same memory in another shape."""
+def view(input: Tensor, *sizes: Dims | DType, size: Sequence[int] | None = None, dtype: DType | None = None) -> Tensor:
+    """The same memory in another shape, or read as another dtype."""
+    if dtype is not None:
+        sizes = (*sizes, dtype)
+    if len(sizes) == 1 and isinstance(sizes[0], DType) and size is None:
+        return reinterpret(input, sizes[0])
     return _reshape("ViewBackward0", input, _infer(integers("view", sizes, size), input), may_copy=False)
 
 
@@ -77,6 +90,29 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     if start == end and shape:
         return input
     return _reshape("ViewBackward0", input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
+
+
+def ravel(input: Tensor) -> Tensor:
+    """All the elements as a contiguous vector, which is a view if the input is contiguous."""
+    require_tensor("ravel", input)
+    return reshape(input.contiguous(), -1)
+
+
+@numpy_names
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    """Split one dimension into several. One of the sizes may be -1."""
+    require_tensor("unflatten", input)
+    shape, parts = input._array.shape, integers("unflatten", (sizes,))
+    axis = axis_of(dim, len(shape))
+    if not shape or not parts:
+        raise RuntimeError(f"unflatten: sizes {list(parts)} and the input's shape {list(shape)} must be non-empty")
+    if parts.count(-1) == 1 and (known := -math.prod(parts)) > 0:
+        parts = tuple(shape[axis] // known if size == -1 else size for size in parts)
+    if min(parts) < 0 or math.prod(parts) != shape[axis]:
+        raise RuntimeError(
+            f"unflatten: Provided sizes {list(sizes)} don't multiply up to the size of dim {axis} ({shape[axis]})"
+        )
+    return _reshape("ViewBackward0", input, (*shape[:axis], *parts, *shape[axis + 1 :]))
 
 
 @numpy_names
@@ -124,8 +160,31 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return _permute("TransposeBackward0", input, order)
 
 
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """`transpose`, under NumPy's name."""
+    return transpose(input, axis0, axis1)
+
+
+def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
+    """Move dimensions to new positions. The others keep their order."""
+    require_tensor("movedim", input)
+    ndim = input._array.ndim
+    old, new = ([axis_of(dim, ndim) for dim in integers("movedim", (dims,))] for dims in (source, destination))
+    if not len(old) == len(new) == len(set(old)) == len(set(new)):
+        raise RuntimeError(
+            f"movedim: source {source} and destination {destination} must name equally many dims, with none repeated"
+        )
+    moved = dict(zip(new, old, strict=True))
+    others = (axis for axis in range(ndim) if axis not in old)
+    return _permute("PermuteBackward0", input, [moved[axis] if axis in moved else next(others) for axis in range(ndim)])
+
+
+moveaxis, swapdims = movedim, transpose
+
+
 def t(input: Tensor) -> Tensor:
     """The transpose of a matrix. A vector or a number stays as it is."""
+    require_tensor("t", input)
     if input._array.ndim > 2:
         raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but got shape {list(input.shape)}")
     return _permute("TBackward0", input, range(input._array.ndim)[::-1])
@@ -163,3 +222,50 @@ def expand(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Te
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
     """`expand` to the shape of `other`."""
     return expand(input, other._array.shape)
+
+
+def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
+    """`expand`, as a function."""
+    require_tensor("broadcast_to", input)
+    return expand(input, size)
+
+
+def broadcast_shapes(*shapes: Dims) -> Size:
+    """The shape to which tensors of these shapes would broadcast."""
+    return Size(broadcast_shapes_of(new_shape("broadcast_shapes", (shape,)) for shape in shapes))
+
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Each tensor, expanded to their common shape."""
+    for tensor in tensors:
+        require_tensor("broadcast_tensors", tensor, "tensors")
+    shape = broadcast_shapes_of(tensor._array.shape for tensor in tensors)
+    return tuple(tensor if tensor._array.shape == shape else expand(tensor, shape) for tensor in tensors)
+
+
+def _restriding(
+    op: Callable[Concatenate[Tensor, _Arguments], Tensor],
+) -> Callable[Concatenate[Tensor, _Arguments], Tensor]:
+    """The in-place form of a view: the tensor itself takes the new geometry, and no element moves."""
+    name = f"{op.__name__}_"
+
+    def op_(input: Tensor, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
+        if needs_grad(input):
+            check_writable(name, input, recorded=True, allow_expanded=True)
+        result = op(input, *args, **kwargs)
+        input._array = result._array
+        if result._edge is not None:
+            set_history(input, result._edge)
+        return commit(input, None)
+
+    op_.__name__ = op_.__qualname__ = name
+    op_.__doc__ = f"`{op.__name__}`, in place."
+    return op_
+
+
+as_strided_ = _restriding(as_strided)
+squeeze_ = _restriding(squeeze)
+swapaxes_ = _restriding(swapaxes)
+swapdims_ = transpose_ = _restriding(transpose)
+t_ = _restriding(t)
+unsqueeze_ = _restriding(unsqueeze)
