@@ -9,13 +9,13 @@ from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import matmul as kernel
-from .._kernels.arrays import Array
+from .._kernels.arrays import Array, is_half
 from .promotion import require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["matmul", "mm"]
+__all__ = ["bmm", "matmul", "mm", "mv"]
 
 
 def _product(name: str, a: Tensor, b: Tensor, flip_a: bool = False, flip_b: bool = False) -> Tensor:
@@ -78,7 +78,7 @@ def _with_shape(product: Tensor, shape: tuple[int, ...]) -> Tensor:
     return record("UnsafeViewBackward0", wrap(product._array.reshape(shape)), (product, lambda grad: grad.reshape(old)))
 
 
-def _check_dims(name: str, input: Tensor, other: Tensor, left: int, right: int) -> None:
+def check_dims(name: str, input: Tensor, other: Tensor, left: int, right: int) -> None:
     _check_operands(name, input, other)
     if (input.ndim, other.ndim) != (left, right) or input.shape[:-2] != other.shape[:-2]:
         raise RuntimeError(
@@ -89,8 +89,25 @@ def _check_dims(name: str, input: Tensor, other: Tensor, left: int, right: int) 
 
 def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The product of two matrices."""
-    _check_dims("mm", input, mat2, 2, 2)
+    check_dims("mm", input, mat2, 2, 2)
     return matmul(input, mat2, out=out)
+
+
+def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The products of two equally long stacks of matrices."""
+    check_dims("bmm", input, mat2, 3, 3)
+    return matmul(input, mat2, out=out)
+
+
+def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of a matrix and a vector."""
+    check_dims("mv", input, vec, 2, 1)
+    return matmul(input, vec, out=out)
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """A 16-bit tensor as float32, so that an op of several steps rounds only once."""
+    return tensor.float() if is_half(tensor._array.dtype) else tensor
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,0 +1,98 @@
+"""The ops of the form `beta * input + alpha * product`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .._core.recording import record, require_tensor
+from .._core.shapes import check_broadcasts_to
+from .._core.tensor_base import wrap
+from .._core.writes import deliver, in_place, zero_gradient
+from .._dtypes import promote_types
+from .._kernels.arrays import zeros
+from .products import check_dims, matmul, widened
+from .promotion import is_boolean, require_same_type
+from .vector_products import outer
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["addbmm", "addmm", "addmv", "addmv_", "addr", "baddbmm"]
+
+
+def _scaled(tensor: Tensor, factor: float) -> Tensor:
+    if tensor._array.dtype.kind in "iu":
+        factor = int(factor)
+    return tensor if factor == 1 else tensor * (bool(factor) if is_boolean(tensor) else factor)
+
+
+def _add(name: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    check_broadcasts_to(name, input._array.shape, product._array.shape)
+    if beta == 0:
+        # The input is not read, so that a NaN in it does not spread.
+        offset = record("MulBackward1", wrap(zeros(input.shape, product._array.dtype)), (input, zero_gradient))
+    else:
+        offset = _scaled(widened(input), beta)
+    return (_scaled(product, alpha) + offset).to(input.dtype)
+
+
+def _add_product(name: str, input: Tensor, left: Tensor, right: Tensor, beta: float, alpha: float) -> Tensor:
+    require_tensor(name, input)
+    require_same_type(name, input=input, product=left)
+    return _add(name, input, matmul(widened(left), widened(right)), beta, alpha)
+
+
+def addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """`beta * input + alpha * mm(mat1, mat2)`."""
+    check_dims("addmm", mat1, mat2, 2, 2)
+    return deliver(_add_product("addmm", input, mat1, mat2, beta, alpha), out)
+
+
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """`beta * input + alpha * mv(mat, vec)`."""
+    check_dims("addmv", mat, vec, 2, 1)
+    return deliver(_add_product("addmv", input, mat, vec, beta, alpha), out)
+
+
+def baddbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`."""
+    check_dims("baddbmm", batch1, batch2, 3, 3)
+    return deliver(_add_product("baddbmm", input, batch1, batch2, beta, alpha), out)
+
+
+def addbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+    check_dims("addbmm", batch1, batch2, 3, 3)
+    if batch1.shape[2] != batch2.shape[1]:
+        raise RuntimeError(f"addbmm: shapes {list(batch1.shape)} and {list(batch2.shape)} cannot be multiplied")
+    side_by_side, stacked = batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1)
+    return deliver(_add_product("addbmm", input, side_by_side, stacked, beta, alpha), out)
+
+
+def addr(
+    input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    """`beta * input + alpha * outer(vec1, vec2)`."""
+    for argument, tensor in (("input", input), ("vec1", vec1), ("vec2", vec2)):
+        require_tensor("addr", tensor, argument)
+    common = promote_types(input.dtype, promote_types(vec1.dtype, vec2.dtype))
+    input = input.to(common)
+    for factor in (beta, alpha):
+        if not is_boolean(input) if is_boolean(factor) else isinstance(factor, float) and not common.is_floating_point:
+            raise RuntimeError(f"addr: the factor {factor!r} does not suit a result of type {common}")
+    return deliver(_add("addr", input, outer(widened(vec1.to(common)), widened(vec2.to(common))), beta, alpha), out)
+
+
+addbmm_ = in_place(addbmm, needs_input=False)
+addmm_ = in_place(addmm, needs_input=False)
+addmv_ = in_place(addmv, needs_input=False)
+addr_ = in_place(addr, needs_input=False)
+baddbmm_ = in_place(baddbmm, needs_input=False)
