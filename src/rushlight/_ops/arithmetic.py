@@ -6,32 +6,47 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.recording import identity, record
+from .._core.recording import identity, record, require_tensor
 from .._core.tensor_base import TensorBase
 from .._core.writes import deliver, in_place, zero_gradient
+from .._dtypes import float64, of_number
 from .._kernels.arrays import Array
 from .comparison import where
-from .promotion import COMMON, FLOATING, Number, Operand, common_type, compute, is_boolean
+from .promotion import (
+    COMMON,
+    FLOATING,
+    Number,
+    Operand,
+    as_operand,
+    common_type,
+    compute,
+    is_boolean,
+)
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = [
-    "abs", "abs_", "add", "div", "mul", "neg", "neg_", "positive", "pow", "reciprocal", "reciprocal_", "rsqrt",
-    "rsqrt_", "sign", "sqrt", "sqrt_", "square", "square_", "sub",
+    "abs", "abs_", "absolute", "add", "div", "divide", "float_power", "mul", "multiply", "neg", "neg_", "negative",
+    "negative_", "positive", "pow", "reciprocal", "reciprocal_", "rsqrt", "rsqrt_", "rsub", "sgn", "sign", "sqrt",
+    "sqrt_", "square", "square_", "sub", "subtract", "true_divide",
 ]  # fmt: skip
 
 
-def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
-    """`input + alpha * other`."""
+def add(input: Operand, other: Operand, *old_form: Tensor, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+    """`input + alpha * other`. Old code passes `alpha` second."""
+    if old_form:
+        alpha, other = _read_old_form("add", other, old_form)
     if alpha != 1 or type(alpha) is not int:
         other = _scaled("add", input, other, alpha)
     result = compute(np.add, COMMON, input, other)
     return deliver(record("AddBackward0", result, (input, identity), (other, identity)), out)
 
 
-def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
-    """`input - alpha * other`."""
+def sub(input: Operand, other: Operand, *old_form: Tensor, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+    """`input - alpha * other`. Old code passes `alpha` second."""
+    if old_form:
+        alpha, other = _read_old_form("sub", other, old_form)
     if is_boolean(input) or is_boolean(other):
         raise RuntimeError("Subtraction, the `-` operator, with a bool operand is not supported; use `^` or `~`")
     if alpha != 1 or type(alpha) is not int:
@@ -40,10 +55,33 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None
     return deliver(record("SubBackward0", result, (input, identity), (other, neg)), out)
 
 
-def _scaled(name: str, input: Operand, other: Operand, alpha: Any) -> Operand:
+def rsub(input: Tensor, other: Operand, alpha: Number = 1) -> Tensor:
+    """`other - alpha * input`."""
+    require_tensor("rsub", input)
+    return sub(other, input, alpha=alpha)
+
+
+def coefficient(name: str, value: Any) -> Number:
+    """Read an argument such as `alpha`, which is a number, or a constant tensor that holds one."""
+    if isinstance(value, TensorBase) and (value._array.ndim or value._requires_grad):
+        raise TypeError(f"{name}(): a coefficient must be a number, but got {value!r}")
+    number: Number = value._array.item() if isinstance(value, TensorBase) else value
+    of_number(number)
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def _read_old_form(name: str, alpha: Operand, rest: tuple[Tensor, ...]) -> tuple[Number, Tensor]:
+    if len(rest) > 1 or not isinstance(rest[0], TensorBase):
+        raise TypeError(f"{name}() takes alpha by keyword, but got the extra positional arguments {rest}")
+    return coefficient(name, alpha), rest[0]
+
+
+def _scaled(name: str, input: Operand, other: Operand, alpha: Number) -> Operand:
     common = common_type(input, other)
-    alpha = alpha.item() if isinstance(alpha, TensorBase | np.generic) else alpha  # type: ignore[union-attr]
-    if (isinstance(alpha, float) and not common.is_floating_point) or (alpha is True and common._numpy.kind != "b"):
+    alpha = coefficient(name, alpha)
+    if (isinstance(alpha, float) and not common.is_floating_point) or (
+        type(alpha) is bool and common._numpy.kind != "b"
+    ):
         raise RuntimeError(f"{name}: alpha={alpha} is not of the operands' kind, which is {common}")
     if common._numpy.kind == "b":
         return mul(other, bool(alpha))
@@ -68,6 +106,11 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None, out
         (other, lambda grad, x, y: -grad * (div(x, y) / y), input, other),
     )
     return deliver(result, out)
+
+
+def true_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input / other`."""
+    return div(input, other, out=out)
 
 
 def _rounded_quotient(input: Operand, other: Operand, rounding_mode: str) -> Tensor:
@@ -108,6 +151,7 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
     """`input ** exponent`."""
     if isinstance(exponent, TensorBase | np.ndarray):
         return deliver(_pow_by_tensor(input, exponent), out)
+    require_tensor("pow", input)
     power = exponent.item() if isinstance(exponent, np.generic) else exponent
     if isinstance(power, int) and power < 0 and not common_type(input, power).is_floating_point:
         raise RuntimeError(f"Integers to negative integer powers are not allowed, but got the power {power}")
@@ -139,8 +183,8 @@ def _pow_by_tensor(input: Operand, exponent: Operand) -> Tensor:
     def by_base(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
         return where(y == 0, 0.0, grad * (y * pow(x, y - 1)))
 
-    def by_exponent(grad: Tensor, x: Any, y: Tensor, power: Tensor) -> Tensor:
-        base = x.to(power.dtype) if isinstance(x, TensorBase) else power.new_tensor(x)  # type: ignore[attr-defined]
+    def by_exponent(grad: Tensor, x: Operand, y: Tensor, power: Tensor) -> Tensor:
+        base = as_operand(x, power)
         return grad * where((base == 0) & (y >= 0), 0.0, power * base.log())
 
     result = compute(_power, COMMON, input, exponent)
@@ -153,6 +197,21 @@ def _power(x: Any, y: Any) -> Any:
         return np.power(x, y)
     # A negative power of an integer rounds to zero, unless the integer is 1 or -1.
     return np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
+
+
+def float_power(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input ** exponent`, in float64."""
+    if out is not None and out.dtype is not float64:
+        raise RuntimeError(f"float_power: the result is {float64}, but the tensor written to is {out.dtype}")
+    base, power = (each.double() if isinstance(each, TensorBase) else float(each) for each in (input, exponent))
+    return pow(base, power, out=out)
+
+
+def float_power_(input: Tensor, exponent: Operand) -> Tensor:
+    """`float_power`, in place."""
+    if input.dtype is not float64:
+        raise RuntimeError(f"float_power_: the result is {float64}, but the tensor written to is {input.dtype}")
+    return pow_(input, exponent.double() if isinstance(exponent, TensorBase) else exponent)
 
 
 def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -196,6 +255,7 @@ add_ = in_place(add, reuse=True, needs_input=False)
 sub_ = in_place(sub, reuse=True, needs_input=False)
 mul_ = in_place(mul, reuse=True)
 div_ = in_place(div, reuse=True)
+true_divide_ = in_place(true_divide, reuse=True)
 neg_ = in_place(neg, reuse=True, needs_input=False)
 pow_ = in_place(pow, reuse=True)
 square_ = in_place(square, reuse=True)
@@ -204,3 +264,10 @@ sqrt_ = in_place(sqrt, reuse=True, needs_input=False)
 rsqrt_ = in_place(rsqrt, needs_input=False)
 abs_ = in_place(abs, reuse=True)
 sign_ = in_place(sign, needs_input=False)
+
+subtract, subtract_ = sub, sub_
+multiply, multiply_ = mul, mul_
+divide, divide_ = div, div_
+negative, negative_ = neg, neg_
+absolute, absolute_ = abs, abs_
+sgn, sgn_ = sign, sign_

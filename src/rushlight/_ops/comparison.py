@@ -12,45 +12,61 @@ from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver, in_place
 from .._kernels import elementwise, quiet
 from .._kernels.arrays import cast
-from .promotion import BOOLEAN, COMMON, Operand, checked_number, common_type, compute, follow_layout
+from .promotion import (
+    BOOLEAN,
+    COMMON,
+    Operand,
+    checked_number,
+    common_type,
+    compute,
+    follow_layout,
+    is_boolean,
+    require_tensors,
+)
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = [
-    "allclose", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_", "eq", "equal", "ge", "gt",
-    "isclose", "isfinite", "isinf", "isnan", "le", "lt", "maximum", "minimum", "ne", "where",
+    "allclose", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_", "clip", "clip_", "eq", "equal",
+    "fmax", "fmin", "ge", "greater", "greater_equal", "gt", "isclose", "isfinite", "isinf", "isnan", "isneginf",
+    "isposinf", "isreal", "le", "less", "less_equal", "lt", "maximum", "minimum", "ne", "not_equal", "where",
 ]  # fmt: skip
+
+
+def _compare(name: str, relation: np.ufunc, input: Tensor, other: Operand, out: Tensor | None) -> Tensor:
+    require_tensor(name, input)
+    return deliver(compute(relation, BOOLEAN, input, other), out)
 
 
 def eq(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input == other`."""
-    return deliver(compute(np.equal, BOOLEAN, input, other), out)
+    return _compare("eq", np.equal, input, other, out)
 
 
 def ne(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input != other`."""
-    return deliver(compute(np.not_equal, BOOLEAN, input, other), out)
+    return _compare("ne", np.not_equal, input, other, out)
 
 
 def lt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input < other`."""
-    return deliver(compute(np.less, BOOLEAN, input, other), out)
+    return _compare("lt", np.less, input, other, out)
 
 
 def le(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input <= other`."""
-    return deliver(compute(np.less_equal, BOOLEAN, input, other), out)
+    return _compare("le", np.less_equal, input, other, out)
 
 
 def gt(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input > other`."""
-    return deliver(compute(np.greater, BOOLEAN, input, other), out)
+    return _compare("gt", np.greater, input, other, out)
 
 
 def ge(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input >= other`."""
-    return deliver(compute(np.greater_equal, BOOLEAN, input, other), out)
+    return _compare("ge", np.greater_equal, input, other, out)
 
 
 def isnan(input: Tensor) -> Tensor:
@@ -63,6 +79,28 @@ def isinf(input: Tensor) -> Tensor:
     return compute(np.isinf, BOOLEAN, input)
 
 
+def isposinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Which elements are plus infinity."""
+    require_boolean_out("isposinf", out)
+    return deliver(compute(lambda x: x == np.inf, BOOLEAN, input), out)
+
+
+def isneginf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Which elements are minus infinity."""
+    require_boolean_out("isneginf", out)
+    return deliver(compute(lambda x: x == -np.inf, BOOLEAN, input), out)
+
+
+def require_boolean_out(name: str, out: Tensor | None) -> None:
+    if out is not None and not is_boolean(out):
+        raise RuntimeError(f"{name} does not support non-boolean outputs, but out is {out.dtype}")
+
+
+def isreal(input: Tensor) -> Tensor:
+    """Which elements are real, as they all are."""
+    return compute(lambda x: np.ones_like(x, bool), BOOLEAN, input)
+
+
 def isfinite(input: Tensor) -> Tensor:
     """Which elements are neither infinite nor NaN."""
     return compute(np.isfinite, BOOLEAN, input)
@@ -70,6 +108,7 @@ def isfinite(input: Tensor) -> Tensor:
 
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
     """Where `|input - other| <= atol + rtol * |other|`."""
+    require_tensors("isclose", input=input, other=other)
     if input.dtype is not other.dtype:
         raise RuntimeError(f"isclose: {input.dtype} did not match {other.dtype}")
     if rtol < 0 or atol < 0:
@@ -84,7 +123,7 @@ def allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-
 
 def equal(input: Tensor, other: Tensor) -> bool:
     """Whether two tensors have the same shape and the same elements."""
-    require_tensor("equal", other, "other")
+    require_tensors("equal", input=input, other=other)
     return input.shape == other.shape and bool(eq(input, other)._array.all())
 
 
@@ -125,7 +164,7 @@ def where_self(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
 
 def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The larger of each pair. Equal elements share the gradient."""
-    require_tensor("maximum", other, "other")
+    require_tensors("maximum", input=input, other=other)
     result = record(
         "MaximumBackward0",
         compute(np.maximum, COMMON, input, other),
@@ -137,7 +176,7 @@ def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tenso
 
 def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The smaller of each pair. Equal elements share the gradient."""
-    require_tensor("minimum", other, "other")
+    require_tensors("minimum", input=input, other=other)
     result = record(
         "MinimumBackward0",
         compute(np.minimum, COMMON, input, other),
@@ -149,6 +188,18 @@ def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tenso
 
 def _share(grad: Tensor, lost: Tensor, tied: Tensor) -> Tensor:
     return where(lost, 0, where(tied, grad / 2, grad))
+
+
+def fmax(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The larger of each pair, ignoring a NaN. At a tie the gradient goes to `input`."""
+    require_tensors("fmax", input=input, other=other)
+    return deliver(where(ge(input, other) | isnan(other), input, other), out)
+
+
+def fmin(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The smaller of each pair, ignoring a NaN. At a tie the gradient goes to `input`."""
+    require_tensors("fmin", input=input, other=other)
+    return deliver(where(le(input, other) | isnan(other), input, other), out)
 
 
 def clamp(
@@ -182,6 +233,7 @@ def clamp(
 
 def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
     """Raise each element to at least `min`."""
+    require_tensor("clamp_min", input)
     result = record(
         "ClampMinBackward0",
         compute(np.maximum, COMMON, input, min),
@@ -193,6 +245,7 @@ def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tens
 
 def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """Lower each element to at most `max`."""
+    require_tensor("clamp_max", input)
     result = record(
         "ClampMaxBackward0",
         compute(np.minimum, COMMON, input, max),
@@ -211,3 +264,10 @@ ge_ = in_place(ge, needs_input=False)
 clamp_ = in_place(clamp, reuse=True)
 clamp_min_ = in_place(clamp_min)
 clamp_max_ = in_place(clamp_max)
+
+not_equal, not_equal_ = ne, ne_
+less, less_ = lt, lt_
+less_equal, less_equal_ = le, le_
+greater, greater_ = gt, gt_
+greater_equal, greater_equal_ = ge, ge_
+clip, clip_ = clamp, clamp_

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from .. import _dtypes
+from .._core.recording import require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._dtypes import FROM_NUMPY, dtype, promote_types
@@ -88,6 +89,8 @@ def compute(function: Function, kind: Result, *operands: Any, parameters: Sequen
 
 
 def _compute_promoted(function: Function, kind: Result, operands: Sequence[Any], parameters: Sequence[float]) -> Tensor:
+    if len(operands) == 1 and not isinstance(operands[0], TensorBase):
+        raise TypeError(f"expected a Tensor, but got {type(operands[0]).__name__}: {operands[0]!r}")
     common = common_type(*operands)
     if kind is FLOATING and not common.is_floating_point:
         common = _dtypes.get_default_dtype()
@@ -156,15 +159,43 @@ def checked_number(value: Any, to: dtype) -> Array:
         limits = np.iinfo(to._numpy)
         fits = (limits.min or (-limits.max if isinstance(value, int) else 0)) <= value <= limits.max
     else:
-        largest = {_dtypes.float16: 65504.0, _dtypes.bfloat16: 3.3895313892515355e38}.get(to, 3.4028234663852886e38)
-        fits = to in (_dtypes.bool, _dtypes.float64) or not largest < abs(float(value)) < np.inf
+        fits = to is _dtypes.bool or not largest_finite(to) < abs(float(value)) < np.inf
     if not fits:
         raise RuntimeError(f"value {value} cannot be converted to type {to} without overflow")
     return number_as_array(value, to)
 
 
+def largest_finite(of: dtype) -> float:
+    # NumPy does not know the range of bfloat16.
+    return 3.3895313892515355e38 if of is _dtypes.bfloat16 else float(np.finfo(of._numpy).max)
+
+
 def is_boolean(operand: object) -> bool:
     return operand._array.dtype.kind == "b" if isinstance(operand, TensorBase) else isinstance(operand, bool | np.bool_)
+
+
+def as_operand(value: Operand, like: Tensor) -> Tensor:
+    """A tensor or a number, as a tensor of the type of `like`."""
+    return value.to(like.dtype) if isinstance(value, TensorBase) else wrap(number_as_array(value, like.dtype))
+
+
+def no_derivative(name: str) -> Callable[[Tensor], Tensor]:
+    """The rule for an input that PyTorch does not differentiate: the op is recorded, and `backward` raises."""
+
+    def refuse(grad: Tensor) -> Tensor:
+        raise NotImplementedError(f"the derivative for {name} (of shape {list(grad.shape)}) is not implemented")
+
+    return refuse
+
+
+def require_tensors(name: str, **values: object) -> None:
+    for label, value in values.items():
+        require_tensor(name, value, label)
+
+
+def require_some_tensor(name: str, first: object, second: object) -> None:
+    if not (isinstance(first, TensorBase) or isinstance(second, TensorBase)):
+        raise TypeError(f"{name}() needs at least one Tensor, but got {first!r} and {second!r}")
 
 
 def require_floating(name: str, tensor: Tensor) -> None:
