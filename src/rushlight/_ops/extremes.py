@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.recording import record, require_tensor
-from .._core.shapes import axis_of, numpy_names
+from .._core.shapes import Dims, axes_of, axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import quiet
@@ -16,12 +16,12 @@ from .._kernels.arrays import Array, Shape, cast, widen
 from . import results
 from .comparison import maximum, minimum, where
 from .gather import take_along
-from .reductions import finish, spread_over
+from .reductions import check_out_type, finish, spread_over
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["argmax", "argmin", "max", "min"]
+__all__ = ["amax", "amin", "aminmax", "argmax", "argmin", "max", "min"]
 
 
 @numpy_names
@@ -36,6 +36,7 @@ def max(
     """The largest element; with `dim`, the values and indices along it; with a tensor, `maximum`."""
     target: Any = out
     if other is not None or isinstance(dim, TensorBase):
+        require_tensor("max", input)
         return maximum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
     if dim is None:
         return deliver(_overall("max", np.max, input), target)
@@ -54,6 +55,7 @@ def min(
     """The smallest element; with `dim`, the values and indices along it; with a tensor, `minimum`."""
     target: Any = out
     if other is not None or isinstance(dim, TensorBase):
+        require_tensor("min", input)
         return minimum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
     if dim is None:
         return deliver(_overall("min", np.min, input), target)
@@ -72,10 +74,59 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
     return deliver(_position("argmin", np.argmin, input, dim, keepdim), out)
 
 
-def _overall(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
+@numpy_names
+def amax(input: Tensor, dim: Dims | None = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The largest values over any dimensions. Equal elements share the gradient."""
+    return _over("amax", np.max, input, dim, keepdim, out)
+
+
+@numpy_names
+def amin(input: Tensor, dim: Dims | None = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The smallest values over any dimensions. Equal elements share the gradient."""
+    return _over("amin", np.min, input, dim, keepdim, out)
+
+
+@numpy_names
+def aminmax(
+    input: Tensor, *, dim: int | None = None, keepdim: bool = False, out: Sequence[Tensor] | None = None
+) -> results.aminmax:
+    """`amin` and `amax` together."""
+    return results.aminmax._of((amin(input, dim, keepdim), amax(input, dim, keepdim)), out)
+
+
+def _over(
+    name: str, find: Callable[..., Any], input: Tensor, dim: Dims | None, keepdim: bool, out: Tensor | None
+) -> Tensor:
+    require_tensor(name, input)
+    check_out_type(name, out, input.dtype)
+    shape, axes = input._array.shape, axes_of(dim, input.ndim)
+    if dim in (None, (), []):
+        _require_elements(name, input)
+    for axis in axes:
+        filled_axis(name, input, axis)
+
+    def share(grad: Tensor, x: Tensor, extreme: Tensor) -> Tensor:
+        # Unlike in `max`, nothing equals a NaN, so the gradient of its whole slice is NaN.
+        wins = x == spread_over(extreme, shape, axes)
+        return spread_over(grad / wins.sum(axes, keepdim), shape, axes) * wins
+
+    result = _found(find, input, axes, keepdim)
+    return deliver(record(f"{name.title()}Backward0", result, (input, share, input, result)), out)
+
+
+def _found(find: Callable[..., Any], input: Tensor, axes: Shape, keepdim: bool) -> Tensor:
+    kept = np.asarray(quiet().run(find, widen(input._array), axis=axes, keepdims=True))
+    return finish(cast(kept, input._array.dtype), axes, keepdim)
+
+
+def _require_elements(name: str, input: Tensor) -> None:
     require_tensor(name, input)
     if input._array.size == 0:
         raise RuntimeError(f"{name}(): a tensor of shape {list(input.shape)} has no elements; give a dim")
+
+
+def _overall(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
+    _require_elements(name, input)
     return shared_extreme(f"{name.title()}Backward1", find, input, tuple(range(input.ndim)), keepdim=False)
 
 
@@ -87,12 +138,12 @@ def shared_extreme(name: str, find: Callable[..., Any], input: Tensor, axes: Sha
         wins = (x == extreme) | (x.isnan() & extreme.isnan())
         return where(wins, spread_over(grad, x._array.shape, axes) / wins.sum(axes, keepdim=True), 0)
 
-    kept = np.asarray(quiet().run(find, widen(input._array), axis=axes, keepdims=True))
-    result = finish(cast(kept, input._array.dtype), axes, keepdim)
+    result = _found(find, input, axes, keepdim)
     return record(name, result, (input, share, input, result))
 
 
-def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tuple[Array, int]:
+def filled_axis(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
+    """An array of at least one dimension to compare in, and the axis for `dim`, which must not be empty."""
     require_tensor(name, input)
     axis = axis_of(dim, input.ndim)
     array = np.atleast_1d(widen(input._array))
@@ -100,6 +151,11 @@ def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tu
         raise IndexError(
             f"{name}(): Expected reduction dim {dim} to have non-zero size, but the shape is {list(array.shape)}"
         )
+    return array, axis
+
+
+def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tuple[Array, int]:
+    array, axis = filled_axis(name, input, dim)
     return find(array, axis, keepdims=True).astype(np.int64, copy=False), axis
 
 

@@ -14,13 +14,14 @@ from .._core.shapes import Dims, axes_of, numpy_names
 from .._core.tensor_base import wrap, wrap_shared
 from .._core.writes import deliver
 from .._kernels import quiet, reduce
-from .._kernels.arrays import Array, Shape, cast, widen
+from .._kernels.arrays import Array, Shape, cast, is_half, widen
+from .comparison import where
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
     from .._tensor import Tensor
 
-__all__ = ["all", "any", "mean", "sum"]
+__all__ = ["all", "any", "count_nonzero", "mean", "nanmean", "nansum", "sum"]
 
 
 def finish(kept: Array, axes: Shape, keepdim: bool) -> Tensor:
@@ -38,6 +39,24 @@ def spread_over(grad: Tensor, shape: Shape, axes: Shape) -> Tensor:
         return grad.reshape(kept_shape(shape, axes)).expand(shape)
     # The same view, but one that leaves a channels-last gradient as it lies.
     return wrap_shared(np.broadcast_to(grad._array.reshape(kept_shape(shape, axes)), shape), grad._writes)
+
+
+def widened(input: Tensor) -> Tensor:
+    """The input in the type that it computes in, which is float32 for the 16-bit types."""
+    return input.to(_dtypes.float32) if is_half(input._array.dtype) else input
+
+
+def require_floats(name: str, input: Tensor) -> None:
+    """For the ops that refuse integers with a plain `RuntimeError`."""
+    require_tensor(name, input)
+    if input._array.dtype.kind in "biu":
+        raise RuntimeError(f"{name}(): the input must be floating-point, but is {input.dtype}")
+
+
+def check_out_type(name: str, out: Tensor | None, dtype: DType) -> None:
+    """For the ops that do not cast their result to the type of `out`."""
+    if out is not None and out.dtype is not dtype:
+        raise RuntimeError(f"{name}(): expected out to be {dtype}, but it is {out.dtype}")
 
 
 def accumulating(name: str, input: Tensor, dtype: DType | None, out: Tensor | None = None) -> Tensor:
@@ -92,6 +111,45 @@ def mean(
     result = finish(cast(means, array.dtype), axes, keepdim)
     name = "MeanBackward0" if dim is None else "MeanBackward1"
     return deliver(record(name, result, (input, lambda grad: spread_over(grad / count, shape, axes))), out)
+
+
+@numpy_names
+def nansum(
+    input: Tensor,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`sum`, with NaN counted as zero."""
+    require_tensor("nansum", input)
+    numbers = where(input.isnan(), 0, input) if input.is_floating_point() else input
+    return sum(numbers, dim, keepdim, dtype=dtype, out=out)
+
+
+@numpy_names
+def nanmean(
+    input: Tensor,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The mean of the elements that are not NaN."""
+    require_floats("nanmean", input)
+    input = accumulating("nanmean", input, dtype, out)
+    require_floats("nanmean", input)
+    means = nansum(widened(input), dim, keepdim) / sum(~input.isnan(), dim, keepdim)
+    return deliver(means.to(input.dtype), out)
+
+
+@numpy_names
+def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
+    """How many elements are not zero."""
+    require_tensor("count_nonzero", input)
+    return sum(input != 0, dim)
 
 
 @numpy_names

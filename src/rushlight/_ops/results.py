@@ -45,3 +45,35 @@ class max(NamedResults): ...
 
 
 class min(NamedResults): ...
+
+
+class cummax(NamedResults): ...
+
+
+class cummin(NamedResults): ...
+
+
+class kthvalue(NamedResults): ...
+
+
+class median(NamedResults): ...
+
+
+class mode(NamedResults): ...
+
+
+class nanmedian(NamedResults): ...
+
+
+class sort(NamedResults): ...
+
+
+class topk(NamedResults): ...
+
+
+class aminmax(NamedResults):
+    _fields = ("min", "max")
+
+
+class histogram(NamedResults):
+    _fields = ("hist", "bin_edges")

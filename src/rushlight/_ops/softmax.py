@@ -1,4 +1,4 @@
-"""Softmax and its logarithm."""
+"""Softmax, its logarithm, and the logarithm of its denominator."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core.recording import record
-from .._core.shapes import axis_of, numpy_names
-from .._core.tensor_base import wrap
+from .. import _dtypes
+from .._core.recording import record, require_tensor
+from .._core.shapes import Dims, axes_of, axis_of, numpy_names
+from .._core.tensor_base import peek, wrap
 from .._core.writes import deliver
-from .._kernels import elementwise, reduce
+from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import cast, widen
 from .promotion import require_floating
+from .reductions import finish, spread_over, widened
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
     from .._tensor import Tensor
 
-__all__ = ["log_softmax", "softmax"]
+__all__ = ["log_softmax", "logsumexp", "softmax"]
 
 
 @numpy_names
@@ -42,3 +44,22 @@ def log_softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Ten
     result = wrap(reduce.log_softmax(input._array, axis))
     rule = input, lambda grad, y: grad - y.exp() * grad.sum(axis, keepdim=True), result
     return deliver(record("LogSoftmaxBackward0", result, rule), out)
+
+
+@numpy_names
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """`log(sum(exp(input)))`, without overflow."""
+    require_tensor("logsumexp", input)
+    input = input if input.is_floating_point() else input.to(_dtypes.get_default_dtype())
+    shape, axes = input._array.shape, axes_of(dim, input.ndim)
+
+    def derivative(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        return spread_over(grad, shape, axes) * (x - spread_over(y, shape, axes)).exp()
+
+    x = widened(peek(input))
+    largest = quiet().run(np.max, x._array, axes, keepdims=True, initial=-np.inf)
+    # Shifting by an infinity would make NaN of a result that is just that infinity.
+    shift = wrap(np.where(np.isinf(largest), 0, largest))
+    kept = (x - shift).exp().sum(axes, keepdim=True).log() + shift
+    result = finish(cast(kept._array, input._array.dtype), axes, keepdim)
+    return deliver(record("LogsumexpBackward0", result, (input, derivative, input, result)), out)
