@@ -11,12 +11,18 @@ from .._core.recording import record, require_tensor
 from .._core.tensor_base import donate
 from .._core.writes import deliver, in_place, zero_gradient
 from .._kernels import elementwise
+from .._kernels.arrays import is_half
 from .promotion import COMMON, FLOATING, compute, is_boolean, require_floating
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = ["relu", "relu_", "sigmoid", "sigmoid_", "tanh", "tanh_"]
+
+
+def widened(input: Tensor) -> Tensor:
+    """A 16-bit tensor as float32, so that a formula of several steps rounds only once."""
+    return input.float() if is_half(input._array.dtype) else input
 
 
 def relu(input: Tensor) -> Tensor:
@@ -35,7 +41,10 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
     """`clamp`, except that its derivative at the limits is zero."""
     if min_val > max_val:
         raise ValueError(f"min_val cannot be greater than max_val, but got {min_val} and {max_val}")
+    require_tensor("hardtanh", input)
     if not input.is_floating_point():
+        if is_boolean(input) or (min_val <= -1 and input._array.dtype.kind == "u"):
+            raise RuntimeError(f"hardtanh cannot limit {input.dtype} values to [{min_val}, {max_val}]")
         return input.clamp(int(min_val), int(max_val))
     result = compute(elementwise.clamp, COMMON, input, parameters=(min_val, max_val))
     return record(

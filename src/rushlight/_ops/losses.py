@@ -10,6 +10,7 @@ from .._core.recording import record
 from .._core.tensor_base import wrap
 from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import Array, Shape, cast, widen, zeros
+from .activations import hardtanh
 from .promotion import COMMON, compute
 
 if TYPE_CHECKING:
@@ -37,6 +38,17 @@ def _squared_error_gradient(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
         (x, lambda second, grad: 2 * second * grad, grad),
         (y, lambda second, grad: -2 * second * grad, grad),
     )
+
+
+def huber(error: Tensor, delta: float) -> Tensor:
+    """`error ** 2 / 2` within `delta` of zero, continued in straight lines beyond."""
+
+    def loss(x: Array) -> Any:
+        slope = elementwise.clamp(x, -delta, delta)
+        return slope * (x - slope / 2)
+
+    rule = error, lambda grad, x: grad * hardtanh(x, -delta, delta), error
+    return record("HuberLossBackward0", compute(loss, COMMON, error), rule)
 
 
 def logistic_loss(logits: Tensor, target: Tensor) -> Tensor:

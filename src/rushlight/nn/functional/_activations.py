@@ -4,11 +4,24 @@ from __future__ import annotations
 
 import warnings
 
+from ..._core.device import contiguous_format
+from ..._core.recording import require_tensor
 from ..._dtypes import dtype as DType
 from ..._ops import activations
+from ..._ops import piecewise_activations as piecewise
+from ..._ops import smooth_activations as smooth
+from ..._ops.creation import empty_like, zeros_like
+from ..._ops.piecewise_activations import hardshrink, prelu, rrelu_, softshrink, threshold_
+from ..._ops.promotion import require_floating
+from ..._ops.smooth_activations import celu_, elu_, gelu, logsigmoid, selu_, softplus
 from ..._tensor import Tensor
 
-__all__ = ["hardtanh", "leaky_relu", "log_softmax", "relu", "relu6", "softmax"]
+__all__ = [
+    "celu", "celu_", "elu", "elu_", "gelu", "glu", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
+    "hardtanh", "leaky_relu", "log_softmax", "logsigmoid", "mish", "prelu", "relu", "relu6", "rrelu", "rrelu_",
+    "selu", "selu_", "silu", "softmax", "softmin", "softplus", "softshrink", "softsign", "tanhshrink", "threshold",
+    "threshold_",
+]  # fmt: skip
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -31,6 +44,74 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
     return (activations.leaky_relu_ if inplace else activations.leaky_relu)(input, negative_slope)
 
 
+def rrelu(
+    input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False, inplace: bool = False
+) -> Tensor:
+    """`leaky_relu` with slopes drawn from [lower, upper] in training, and with their mean otherwise."""
+    return (piecewise.rrelu_ if inplace else piecewise.rrelu)(input, lower, upper, training)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """`input` where it is above the threshold, and `value` elsewhere."""
+    return (piecewise.threshold_ if inplace else piecewise.threshold)(input, threshold, value)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """`input / 6 + 1 / 2`, limited to [0, 1]."""
+    return (piecewise.hardsigmoid_ if inplace else piecewise.hardsigmoid)(input)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """`input * hardsigmoid(input)`."""
+    return (piecewise.hardswish_ if inplace else piecewise.hardswish)(input)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
+    return (smooth.elu_ if inplace else smooth.elu)(input, alpha)
+
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+    return (smooth.celu_ if inplace else smooth.celu)(input, alpha)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`elu`, scaled to keep a mean of 0 and a variance of 1 from layer to layer."""
+    return (smooth.selu_ if inplace else smooth.selu)(input)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`input * sigmoid(input)`."""
+    return (smooth.silu_ if inplace else smooth.silu)(input)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """`input * tanh(softplus(input))`."""
+    return (smooth.mish_ if inplace else smooth.mish)(input)
+
+
+def softsign(input: Tensor) -> Tensor:
+    """`input / (1 + |input|)`."""
+    require_tensor("softsign", input)
+    return input / (input.abs() + 1)
+
+
+def tanhshrink(input: Tensor) -> Tensor:
+    """`input - tanh(input)`."""
+    require_tensor("tanhshrink", input)
+    return input - input.tanh()
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """The first half of `input` along `dim`, times the sigmoid of the second half."""
+    require_floating("glu", input)
+    if input.ndim == 0 or input.size(dim) % 2:
+        raise RuntimeError(f"glu halves dimension {dim}, which must have an even size, but got {list(input.shape)}")
+    values, gates = activations.widened(input).split([input.size(dim) // 2] * 2, dim)
+    return (values * gates.sigmoid()).to(input.dtype)
+
+
 def _class_dim(input: Tensor, dim: int | None, stacklevel: int) -> int:
     if dim is not None:
         return dim
@@ -47,3 +128,24 @@ def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: 
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
     """`log(softmax(input))`, finite however far apart the inputs are."""
     return input.log_softmax(_class_dim(input, dim, _stacklevel), dtype)
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: DType | None = None) -> Tensor:
+    """`softmax(-input)`."""
+    return (-input).softmax(_class_dim(input, dim, _stacklevel), dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    """A differentiable draw of a class, nearer to one-hot as `tau` falls.
+
+    With `hard` it is one-hot, and has the gradient of the soft draw.
+    """
+    require_floating("gumbel_softmax", logits)
+    if eps != 1e-10:
+        warnings.warn(f"gumbel_softmax: eps is deprecated, and eps={eps} has no effect", stacklevel=2)
+    noise = -empty_like(logits, memory_format=contiguous_format).exponential_().log()
+    soft = ((logits + noise) / tau).softmax(dim)
+    if not hard:
+        return soft
+    winners = zeros_like(soft).scatter_(dim, soft.argmax(dim, keepdim=True), 1.0)
+    return winners - soft.detach() + soft

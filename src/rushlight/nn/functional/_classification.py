@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 
 from ..._core.recording import needs_grad, require_tensor
@@ -14,7 +16,7 @@ from ..._ops.promotion import require_floating, require_same_type
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced
 
-__all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "nll_loss"]
+__all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_div", "nll_loss"]
 
 
 def nll_loss(
@@ -183,3 +185,25 @@ def binary_cross_entropy_with_logits(
         if_one, if_zero = (losses.logistic_loss(input, input.new_full((), label)) for label in (1, 0))
         terms = losses.expectation(if_one, pos_weight * target) + losses.expectation(if_zero, 1 - target)
     return reduced((terms if weight is None else terms * weight).to(target.dtype), reduction)
+
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """`target * (log(target) - input)`, for log-probabilities `input`. "batchmean" gives the mean divergence."""
+    reduction = chosen_reduction(size_average, reduce, reduction, also=("batchmean",))
+    require_tensor("kl_div", input)
+    require_tensor("kl_div", target, "target")
+    if not (input.is_floating_point() and target.is_floating_point()):
+        raise RuntimeError(f"kl_div needs floating-point tensors, but got {input.dtype} and {target.dtype}")
+    if reduction == "mean" and size_average is None and reduce is None:
+        warnings.warn("kl_div: reduction='mean' also divides by the number of classes; see 'batchmean'", stacklevel=2)
+    terms = target.exp() * (target - input) if log_target else target.xlogy(target) - losses.expectation(input, target)
+    if reduction == "batchmean":
+        return terms.sum() / (input.shape[0] if input.ndim else 1)
+    return reduced(terms, reduction)

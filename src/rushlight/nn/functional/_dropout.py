@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 from ..._core.recording import require_tensor
 from ..._ops.creation import empty_like
+from ..._ops.smooth_activations import SELU_ALPHA, SELU_SCALE
 from ..._tensor import Tensor
 
-__all__ = ["dropout", "dropout1d", "dropout2d", "dropout3d"]
+__all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
 
 
 def check_probability(p: float) -> None:
@@ -14,24 +17,40 @@ def check_probability(p: float) -> None:
         raise ValueError(f"dropout probability has to be between 0 and 1, but got {p}")
 
 
-def _drop(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int | None = None) -> Tensor:
-    """Multiply by a random mask that varies along the first `kept_dims` dimensions, or along all."""
+def _is_active(input: Tensor, p: float, training: bool) -> bool:
     require_tensor("dropout", input)
     check_probability(p)
-    if not training or p == 0 or input.numel() == 0:
-        return input
+    return training and p != 0 and input.numel() != 0
+
+
+def _survivors(input: Tensor, p: float, kept_dims: int | None) -> Tensor:
+    """Zeros with probability `p`, and ones otherwise."""
     if not input.is_floating_point():
         raise RuntimeError(f"dropout needs a floating-point tensor, but got {input.dtype}")
-    if p == 1:
-        mask = input.new_zeros(())
-    else:
-        mask = (
-            empty_like(input)
-            if kept_dims is None
-            else input.new_empty(input.shape[:kept_dims] + (1,) * (input.ndim - kept_dims))
-        )
-        mask.bernoulli_(1 - p).div_(1 - p)
+    if kept_dims is None:
+        return empty_like(input).bernoulli_(1 - p)
+    if input.ndim < kept_dims:
+        raise RuntimeError(f"dropout of channels needs {kept_dims} or more dimensions, but got {list(input.shape)}")
+    return input.new_empty(input.shape[:kept_dims] + (1,) * (input.ndim - kept_dims)).bernoulli_(1 - p)
+
+
+def _drop(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int | None = None) -> Tensor:
+    """Multiply by a random mask that varies along the first `kept_dims` dimensions, or along all."""
+    if not _is_active(input, p, training):
+        return input
+    mask = input.new_zeros(()) if p == 1 else _survivors(input, p, kept_dims).div_(1 - p)
     return input.mul_(mask) if inplace else input * mask
+
+
+def _saturate(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int | None = None) -> Tensor:
+    """Like `_drop`, but to the lowest value of `selu`, and then restoring the mean and the variance."""
+    if p == 1 or not _is_active(input, p, training):
+        return _drop(input, p, training, inplace)
+    lowest = -SELU_ALPHA * SELU_SCALE
+    scale = 1 / math.sqrt((1 - p) * (1 + p * lowest**2))
+    survivors = _survivors(input, p, kept_dims)
+    mask, shift = survivors * scale, (1 - p - survivors) * (lowest * scale)
+    return input.mul_(mask).add_(shift) if inplace else input * mask + shift
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -48,11 +67,19 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels of (N, C, ...)."""
-    if input.ndim < 2 and training:
-        raise RuntimeError(f"dropout2d needs at least 2 dimensions, but got shape {list(input.shape)}")
     return _drop(input, p, training, inplace, 2)
 
 
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels of ([N,] C, D, H, W)."""
     return _drop(input, p, training, inplace, 2 if input.ndim == 5 else 1)
+
+
+def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """The dropout to follow `selu`, which keeps a mean of 0 and a variance of 1."""
+    return _saturate(input, p, training, inplace)
+
+
+def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """`alpha_dropout` of whole channels of (N, C, ...)."""
+    return _saturate(input, p, training, inplace, 2)

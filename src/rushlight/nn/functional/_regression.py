@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 
 from ..._core.recording import require_tensor
 from ..._ops import losses
+from ..._ops.activations import widened
+from ..._ops.comparison import where
 from ..._ops.promotion import common_type
+from ..._ops.similarity import at_least
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced
 
-__all__ = ["mse_loss"]
+__all__ = ["gaussian_nll_loss", "huber_loss", "l1_loss", "mse_loss", "poisson_nll_loss", "smooth_l1_loss"]
 
 
-def _check_pair(name: str, input: Tensor, target: Tensor) -> None:
+def _check_pair(name: str, input: Tensor, target: Tensor, allow_integers: bool = False) -> None:
     require_tensor(name, input)
     require_tensor(name, target, "target")
     if input.shape != target.shape:
@@ -22,15 +26,19 @@ def _check_pair(name: str, input: Tensor, target: Tensor) -> None:
             f"{name} broadcasts them, which is rarely what was meant",
             stacklevel=3,
         )
-    if not common_type(input, target).is_floating_point:
+    if not allow_integers and not common_type(input, target).is_floating_point:
         raise NotImplementedError(f"{name} is not implemented for {input.dtype} and {target.dtype}")
+
+
+def _check_weight(weight: Tensor, terms: Tensor) -> None:
+    if weight.shape != terms.shape:
+        raise ValueError(f"weight of size {list(weight.shape)} must have the input's size {list(terms.shape)}")
 
 
 def _weighted(terms: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
     if weight is None:
         return reduced(terms, reduction)
-    if weight.shape != terms.shape:
-        raise ValueError(f"weight of size {list(weight.shape)} must have the input's size {list(terms.shape)}")
+    _check_weight(weight, terms)
     return (terms * weight).sum() / weight.sum() if reduction == "mean" else reduced(terms * weight, reduction)
 
 
@@ -46,3 +54,107 @@ def mse_loss(
     _check_pair("mse_loss", input, target)
     reduction = chosen_reduction(size_average, reduce, reduction)
     return _weighted(losses.squared_error(input, target), weight, reduction)
+
+
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """The absolute difference."""
+    _check_pair("l1_loss", input, target, allow_integers=True)
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    return _weighted((input - target).abs(), weight, reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
+    """The absolute difference less `beta / 2`, rounded into a parabola within `beta` of zero."""
+    _check_pair("smooth_l1_loss", input, target, allow_integers=beta == 0)
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    if not beta >= 0:
+        raise RuntimeError(f"smooth_l1_loss: beta must not be negative, but got {beta}")
+    error = widened(input) - widened(target)
+    terms = losses.huber(error, float(beta)) / beta if beta else error.abs()
+    return reduced(terms, reduction).to(common_type(input, target))
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
+    """Half the squared difference up to `delta`, and straight lines beyond. The mean does not divide by weights."""
+    _check_pair("huber_loss", input, target)
+    reduction = chosen_reduction(None, None, reduction)
+    if not delta > 0:
+        raise RuntimeError(f"huber_loss: delta must be positive, but got {delta}")
+    terms = losses.huber(widened(input) - widened(target), float(delta)).to(common_type(input, target))
+    if weight is not None:
+        _check_weight(weight, terms)
+        terms = terms * weight
+    return reduced(terms, reduction)
+
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-8,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Minus the Poisson log-likelihood of counts `target`, given the rate or its logarithm.
+
+    With `full`, it includes Stirling's estimate of `log(target!)`.
+    """
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    require_tensor("poisson_nll_loss", input)
+    require_tensor("poisson_nll_loss", target, "target")
+    terms = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
+        terms = terms + where(target <= 1, 0, stirling).to(terms.dtype)
+    return reduced(terms, reduction)
+
+
+def gaussian_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    var: Tensor | float,
+    full: bool = False,
+    eps: float = 1e-6,
+    reduction: str = "mean",
+) -> Tensor:
+    """Minus the normal log-likelihood of `target`, given the mean `input` and a variance of at least `eps`.
+
+    `var` may lack the last dimension, or have a size of 1 in one. With `full`, the constant term is included.
+    """
+    reduction = chosen_reduction(None, None, reduction)
+    require_tensor("gaussian_nll_loss", input)
+    require_tensor("gaussian_nll_loss", target, "target")
+    var = _lined_up(var, input) if isinstance(var, Tensor) else input.new_ones(()) * var
+    if (var < 0).any():
+        raise ValueError(f"gaussian_nll_loss: var must not be negative, but it goes down to {var.min().item()}")
+    var = at_least(var, eps)
+    terms = 0.5 * (var.log() + (input - target).square() / var)
+    return reduced(terms + 0.5 * math.log(2 * math.pi) if full else terms, reduction)
+
+
+def _lined_up(var: Tensor, input: Tensor) -> Tensor:
+    """The variances, with as many dimensions as the input."""
+    if var.ndim == input.ndim:
+        if [own for own, size in zip(var.shape, input.shape, strict=True) if own != size] in ([], [1]):
+            return var
+    elif var.shape == input.shape[:-1]:
+        return var.unsqueeze(-1)
+    raise ValueError(f"gaussian_nll_loss: var is of incorrect size {list(var.shape)} for input {list(input.shape)}")

@@ -1,0 +1,41 @@
+"""Making and comparing feature vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._core.recording import require_tensor
+from ..._core.shapes import Dims
+from ..._core.tensor_base import wrap
+from ..._core.writes import deliver
+from ..._kernels.arrays import zeros
+from ..._ops.similarity import cosine_similarity, pairwise_distance
+from ..._tensor import Tensor
+
+__all__ = ["cosine_similarity", "normalize", "one_hot", "pairwise_distance"]
+
+
+def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
+    """`input`, divided by its `p`-norm along `dim`, or by `eps` if that is larger."""
+    require_tensor("normalize", input)
+    return deliver(input / input.norm(p, dim, keepdim=True).clamp_min(eps), out)
+
+
+def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
+    """Class indices as vectors with a single 1, along a new last dimension. By default the largest sets the size."""
+    require_tensor("one_hot", input)
+    labels = input._array
+    if labels.dtype != np.int64:
+        raise RuntimeError(f"one_hot needs indices of type torch.int64, but got {input.dtype}")
+    if labels.size:
+        lowest, highest = int(labels.min()), int(labels.max())
+        num_classes = highest + 1 if num_classes == -1 else num_classes
+        if not 0 <= lowest <= highest < num_classes:
+            raise RuntimeError(
+                f"one_hot: class values must be in [0, {num_classes}), but they span {lowest} to {highest}"
+            )
+    elif num_classes <= 0:
+        raise RuntimeError(f"one_hot: an empty tensor needs a positive num_classes, but got {num_classes}")
+    vectors = zeros((*labels.shape, num_classes), labels.dtype)
+    np.put_along_axis(vectors, labels[..., None], 1, axis=-1)
+    return wrap(vectors)
