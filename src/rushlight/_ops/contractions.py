@@ -170,6 +170,7 @@ def einsum(*args: Any) -> Tensor:
     """
     if len(args) < 2:
         raise ValueError(f"einsum needs an equation and an operand, or an operand and its subscripts, but got {args}")
+    operands: Sequence[Tensor]
     if isinstance(args[0], TensorBase):
         equation, operands = ",".join(map(_spell, args[1::2])), args[:-1:2]
         if len(args) % 2:

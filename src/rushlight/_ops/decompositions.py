@@ -38,7 +38,7 @@ class linalg_cholesky_ex(NamedResults):
 
 
 def _skew(A: Tensor) -> Tensor:
-    return A - A.mT
+    return A - A.transpose(-2, -1)
 
 
 def _gaps(values: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ def _check_svd(name: str, A: Tensor, driver: str | None) -> None:
 
 def _svd_arrays(name: str, A: Tensor, **options: bool) -> list[Array]:
     """LAPACK may never return from an infinity, so such a matrix gets factors of NaN without it."""
-    finite = np.isfinite(A._array).all((-2, -1))
+    finite = np.asarray(np.isfinite(A._array).all((-2, -1)))
     found = lapack(name, np.linalg.svd, np.where(finite[..., None, None], A._array, 0), **options)
     factors = list(found) if isinstance(found, tuple) else [found]
     for factor in factors:
@@ -165,8 +165,8 @@ def _try_cholesky(array: Array) -> Array | None:
         factor: Array = lapack("linalg.cholesky", np.linalg.cholesky, array)
     except LinAlgError:
         return None
-    # Not every LAPACK reports a NaN as a failure.
-    return None if np.isnan(factor).any() else factor
+    # Not every LAPACK reports a NaN or an infinity as a failure.
+    return factor if np.isfinite(factor).all() else None
 
 
 def _partial_cholesky(matrix: Array) -> tuple[Array, int]:

@@ -31,7 +31,7 @@ def _per_matrix(values: Tensor) -> Tensor:
 
 def _inverse_transpose(A: Tensor, singular: Tensor) -> Tensor:
     """The singular matrices of the batch give the identity, which the caller replaces."""
-    return inv(where(_per_matrix(singular), identity_like(A), A)).mT
+    return inv(where(_per_matrix(singular), identity_like(A), A)).transpose(-2, -1)
 
 
 def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -96,12 +97,20 @@ def _pinv_derivative(grad: Tensor, A: Tensor, P: Tensor) -> Tensor:
     """That of an inverse, plus the turning of the column and row spaces. The rank is taken as constant."""
     if A.shape[-2] < A.shape[-1]:
         # The square products below then have the smaller of the two sizes.
-        return _pinv_derivative(grad.mT, A.mT, P.mT).mT
+        return _pinv_derivative(grad.mT, A.mT, P.mT).transpose(-2, -1)
     columns, rows = grad.mT @ (P @ P.mT), P.mT @ (P @ grad.mT)
-    return columns - A @ (P @ columns) + rows - rows @ (P @ A) - P.mT @ (grad @ P.mT)
+    turning: Tensor = columns - A @ (P @ columns) + rows - rows @ (P @ A)
+    return turning - P.transpose(-2, -1) @ (grad @ P.mT)
 
 
-def lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None) -> linalg_lstsq:
+def lstsq(
+    input: Tensor,
+    b: Tensor,
+    rcond: float | None = None,
+    *,
+    driver: str | None = None,
+    out: Sequence[Tensor] | None = None,
+) -> linalg_lstsq:
     """The smallest `X` that minimizes the norm of `input @ X - b`.
 
     The method is always the singular value decomposition. `driver` decides which of the other
@@ -129,7 +138,9 @@ def lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str |
         raise LinAlgError(f"linalg.lstsq: 'gels' needs full rank, which the input of shape {list(input.shape)} lacks")
     solution = _pseudoinverse(A, U, values, Vh, kept) @ targets
 
-    residuals, rank, singular_values = input.new_empty(0), input.new_empty(0, dtype=int64), input.new_empty(0)
+    # Even when there are no residuals, they require a gradient if the solution does.
+    residuals = solution.flatten()[:0].to(input.dtype, copy=True)
+    rank, singular_values = input.new_empty(0, dtype=int64), input.new_empty(0)
     if driver != "gelsy" and rows > columns and kept.all():
         residuals = (A @ solution - targets).square().sum(-2).to(input.dtype)
     if driver != "gels":
@@ -137,4 +148,4 @@ def lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str |
     if driver in ("gelsd", "gelss"):
         singular_values = values.to(input.dtype).expand(*batch, -1).contiguous()
     solution = (solution.squeeze(-1) if vectors else solution).to(input.dtype)
-    return linalg_lstsq((solution, residuals, rank, singular_values))
+    return linalg_lstsq._of((solution, residuals, rank, singular_values), out)

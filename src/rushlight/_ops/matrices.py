@@ -56,4 +56,4 @@ def identity_like(A: Tensor) -> Tensor:
 
 def mirror_lower(A: Tensor) -> Tensor:
     """The symmetric matrices that have the lower triangles of `A`."""
-    return A.tril() + A.tril(-1).mT
+    return A.tril() + A.tril(-1).transpose(-2, -1)

@@ -9,7 +9,7 @@ from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import matmul as kernel
-from .._kernels.arrays import Array, is_half
+from .._kernels.arrays import Array
 from .promotion import require_same_type
 
 if TYPE_CHECKING:
@@ -103,11 +103,6 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The product of a matrix and a vector."""
     check_dims("mv", input, vec, 2, 1)
     return matmul(input, vec, out=out)
-
-
-def widened(tensor: Tensor) -> Tensor:
-    """A 16-bit tensor as float32, so that an op of several steps rounds only once."""
-    return tensor.float() if is_half(tensor._array.dtype) else tensor
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -87,7 +87,7 @@ def _back_substitute(upper: Array, known: Array) -> Array:
     """Solve for the lower half of the unknowns, and then the upper. A zero on the diagonal gives infinities."""
     size = upper.shape[-1]
     if size == 1:
-        return known / upper  # type: ignore[no-any-return]
+        return known / upper
     if size <= _LARGEST_BLOCK and np.diagonal(upper, 0, -2, -1).all():
         return np.linalg.solve(upper, known)
     top, bottom = slice(size // 2), slice(size // 2, None)

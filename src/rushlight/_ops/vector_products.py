@@ -9,8 +9,9 @@ from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
 from .._core.writes import deliver
 from .contractions import tensordot
 from .joining import stack
-from .products import check_dims, matmul, widened
+from .products import check_dims, matmul
 from .promotion import require_floating, require_same_type
+from .reductions import widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
