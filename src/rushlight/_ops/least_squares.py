@@ -99,8 +99,8 @@ def _pinv_derivative(grad: Tensor, A: Tensor, P: Tensor) -> Tensor:
         # The square products below then have the smaller of the two sizes.
         return _pinv_derivative(grad.mT, A.mT, P.mT).transpose(-2, -1)
     columns, rows = grad.mT @ (P @ P.mT), P.mT @ (P @ grad.mT)
-    turning: Tensor = columns - A @ (P @ columns) + rows - rows @ (P @ A)
-    return turning - P.transpose(-2, -1) @ (grad @ P.mT)
+    result: Tensor = columns - A @ (P @ columns) + rows - rows @ (P @ A) - P.mT @ (grad @ P.mT)
+    return result
 
 
 def lstsq(
