@@ -49,7 +49,12 @@ PLACES = "T([[2, 0, 2], [2, 1, 2], [2, 1, 0]])"
 BY_INDEX = [
     sample("x.index_select(0, T([2, 0, 2])), x.index_select(-1, T(1)), x.index_select(1, T([]).int())", (3, 4)),
     sample("x.index_add(1, T([3, 0, 3]), y, alpha=2), x.clone().index_add_(1, T([1, 1, 1]), y)", (2, 4), (2, 3)),
-    sample("x.index_copy(1, T([3, 0, 1]), y), x.index_fill(1, T([-1, 3, 0]), z)", (2, 4), (2, 3), ()),
+    sample(
+        "x.index_copy(1, T([3, 0, 1]), y), x.index_fill(1, T([3, 3, 0]), z), x.index_fill(0, T([-1]), 2)",
+        (2, 4),
+        (2, 3),
+        (),
+    ),
     sample(
         "x.index_select(0, T([0])), x.index_add(0, T([0]), y), x.index_fill(0, T(0), y), x.take(T([0, -1]))", (), ()
     ),

@@ -16,7 +16,6 @@ from .._core.writes import check_writable, deliver
 from .._dtypes import dtype as DType
 from .._kernels.arrays import Array, Shape, cast, copy_into, zeros
 from .copying import clone
-from .creation import arange
 from .gather import deliver_exactly
 from .indexing import put
 from .masking import fill_where
@@ -85,10 +84,14 @@ def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Ten
     shape = input._array.shape
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise RuntimeError(f"fill_diagonal_ needs a matrix, or more dimensions of equal length, but got {list(shape)}")
-    rows = arange(shape[0] if wrap else min(shape))
+    return put(input, _diagonal_indices(shape, wrap), input.new_full((), fill_value))
+
+
+def _diagonal_indices(shape: Shape, restarts: bool) -> list[Tensor]:
+    rows = np.arange(shape[0] if restarts else min(shape))
     columns = rows % (shape[1] + 1)
     inside = columns < shape[1]
-    return put(input, [rows[inside], *[columns[inside]] * (len(shape) - 1)], input.new_full((), fill_value))
+    return [wrap(rows[inside]), *[wrap(columns[inside])] * (len(shape) - 1)]
 
 
 def _triangle(rows: int, columns: int, offset: int, upper: bool) -> Array:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
-from .._core.tensor_base import wrap
-from .._core.writes import check_no_overlap, deliver
+from .._core.tensor_base import TensorBase, wrap
+from .._core.writes import check_no_overlap, check_writable, deliver
 from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, along, cast, widen, zeros
+from .._kernels.arrays import Array, Shape, contiguous, copy_into, widen, zeros
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -26,26 +28,32 @@ def key_along(index: Array, axis: int) -> tuple[Any, ...]:
     return tuple(key)
 
 
+def combine_at(array: Array, function: np.ufunc, places: Array, values: Array) -> None:
+    """Fold each value into its place in the flattened array. NumPy is several times slower with any other key."""
+    flat = contiguous(widen(array)).reshape(-1)
+    quiet().run(function.at, flat, places.reshape(-1), widen(values).reshape(-1))
+    if not np.may_share_memory(flat, array):
+        copy_into(array, flat.reshape(array.shape))
+
+
 def add_at(shape: Shape, key: tuple[Any, ...], values: Array) -> Array:
     """Zeros, with `values` added at a key of one non-negative index array for each axis."""
-    wide = widen(values)
-    total = zeros(shape, wide.dtype)
+    total = zeros(shape, values.dtype)
     if values.size:
-        # NumPy has a fast path for one flat index only.
-        flat = sum(index * (step // total.itemsize) for index, step in zip(key, total.strides, strict=True))
-        quiet().run(np.add.at, total.reshape(-1), np.broadcast_to(flat, values.shape).ravel(), wide.ravel())
-    return cast(total, values.dtype)
+        combine_at(total, np.add, np.broadcast_to(flat_places(shape, key), values.shape), values)
+    return total
+
+
+def flat_places(shape: Shape, key: tuple[Any, ...]) -> Array:
+    """Where a key of one non-negative index array for each axis points in the flattened array."""
+    return np.asarray(sum(index * np.int64(math.prod(shape[axis + 1 :])) for axis, index in enumerate(key)))
 
 
 def add_slices(total: Array, axis: int, index: Array, values: Array) -> None:
     """Add slice `i` of `values` to slice `index[i]` of `total`, where an index may come several times."""
-    if values.size == 0:
-        return
-    order = np.argsort(index, kind="stable")
-    places = index[order]
-    starts = np.flatnonzero(np.diff(places, prepend=-1))
-    sums = np.add.reduceat(widen(values)[along(axis, order)], starts, axis, widen(values[:0]).dtype)
-    total[along(axis, places[starts])] += sums
+    before, after = math.prod(total.shape[:axis]), math.prod(total.shape[axis + 1 :])
+    starts = np.add.outer(np.arange(before) * total.shape[axis], index) * after
+    combine_at(total, np.add, quiet().run(np.add.outer, starts, np.arange(after)), values)
 
 
 def _gather(name: str, input: Tensor, index: Tensor, axis: int, lifted: Shape) -> Tensor:
@@ -68,13 +76,25 @@ def take_along(name: str, input: Tensor, indices: Array, axis: int, squeeze: boo
     return _gather(name, input, index, axis, indices.shape), index
 
 
+def check_out(name: str, result: Tensor, out: Tensor, sources: Sequence[object]) -> None:
+    """Refuse an `out` that overlaps itself or a source, or that would have to grow in a source's memory."""
+    require_tensor(name, out, "out")
+    check_writable(name, out, recorded=False)
+    check_no_overlap(name, out, sources, allow_same=False)
+    is_shared = any(isinstance(source, TensorBase) and source._writes is out._writes for source in sources)
+    if is_shared and out._array.size < result._array.size:
+        raise RuntimeError(
+            f"{name}: unsupported operation: out shares memory with an input, and would have to grow from "
+            f"{list(out.shape)} to {list(result.shape)}"
+        )
+
+
 def deliver_exactly(name: str, result: Tensor, out: Tensor | None, *sources: object) -> Tensor:
     """`deliver`, to an `out` that must have the result's dtype and must not overlap the sources."""
     if out is not None:
-        require_tensor(name, out, "out")
+        check_out(name, result, out, sources)
         if out.dtype is not result.dtype:
             raise RuntimeError(f"{name}(): Expected out tensor to have dtype {result.dtype}, but got {out.dtype}")
-        check_no_overlap(name, out, sources, allow_same=False)
     return deliver(result, out)
 
 

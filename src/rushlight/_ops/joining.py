@@ -12,9 +12,10 @@ from .._core.recording import record_jointly, require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
 from .._core.views import ONE_OF_SEVERAL, view_of
-from .._core.writes import check_no_overlap, deliver
+from .._core.writes import deliver
 from .._dtypes import promote_types
 from .._kernels.arrays import along, copy_into, empty, empty_channels_last, is_channels_last
+from .gather import check_out
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -79,12 +80,12 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -
                 f"at position {position}, {list(shape)}"
             )
         keys.append(along(axis, slice(end, end := end + shape[axis])))
-    if out is not None:
-        check_no_overlap("cat", out, tensors, allow_same=False)
 
     last = [t.ndim > 2 and not t._array.flags.c_contiguous and is_channels_last(t._array) for t in tensors]
     result = _join("CatBackward0", tensors, (*first[:axis], end, *first[axis + 1 :]), keys, any(last))
     result._private = not (len(first) > 3 and all(last) and all(map(is_strided, tensors)))
+    if out is not None:
+        check_out("cat", result, out, tensors)
     return deliver(result, out)
 
 

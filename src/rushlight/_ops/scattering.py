@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,10 +13,9 @@ from .._core.recording import identity, record_jointly, require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, in_place, write
-from .._kernels import quiet
-from .._kernels.arrays import Array, contiguous, copy_into, empty, is_half, widen
+from .._kernels.arrays import Array, copy_into, empty, is_half
 from .copying import clone
-from .gather import check_index, deliver_exactly, gather, key_along
+from .gather import check_index, combine_at, deliver_exactly, flat_places, gather, key_along
 from .joining import cat
 from .promotion import Number, Operand, checked_number, require_same_type
 
@@ -55,17 +53,7 @@ def _places(input: Tensor, axis: int, index: Tensor) -> Array:
     """For each index in turn, the position that it names in the flattened input."""
     if index._array.size == 0:
         return np.empty(0, np.int64)
-    shape = input._array.shape or (1,)
-    key = key_along(np.atleast_1d(index._array).astype(np.int64, copy=False), axis)
-    return np.ravel(sum(part * math.prod(shape[position + 1 :]) for position, part in enumerate(key)))
-
-
-def _combine(array: Array, function: np.ufunc, places: Array, values: Array) -> None:
-    """Fold each value into its place. NumPy is fast at this only on a flat array."""
-    flat = contiguous(widen(array)).reshape(-1)
-    function.at(flat, places, widen(values).reshape(-1))
-    if not np.may_share_memory(flat, array):
-        copy_into(array, flat.reshape(array.shape))
+    return flat_places(input._array.shape or (1,), key_along(np.atleast_1d(index._array), axis)).ravel()
 
 
 def _overwrite(input: Tensor, axis: int, index: Tensor, values: Tensor) -> Tensor:
@@ -128,7 +116,7 @@ def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return write(
         "ScatterAddBackward0",
         input,
-        lambda array: _combine(array, np.add, _places(input, axis, index), values._array),
+        lambda array: combine_at(array, np.add, _places(input, axis, index), values._array),
         (input, identity),
         (values, gather, axis, index),
     )
@@ -185,7 +173,7 @@ def _extreme(input: Tensor, axis: int, index: Tensor, values: Tensor, choose: np
     places = _places(input, axis, index)
     if not include_self:
         array.reshape(-1)[places] = values._array.reshape(-1)
-    quiet().run(_combine, array, choose, places, values._array)
+    combine_at(array, choose, places, values._array)
 
     def share(grad: Tensor, _needed: Sequence[object], *saved: Tensor) -> tuple[Tensor, Tensor]:
         input, index, values, result = saved

@@ -23,18 +23,25 @@ if TYPE_CHECKING:
 
 __all__ = ["index_add", "index_copy", "index_fill", "index_select"]
 
+_LONG = ("int64",)
 
-def _read(name: str, input: Tensor, dim: int, index: Tensor, needs_long: bool = False) -> tuple[int, int, Array]:
-    """The axis, its length, and the indices as a vector."""
+
+def _read(
+    name: str,
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    types: tuple[str, ...] = ("int32", "int64"),
+    error: type[Exception] = RuntimeError,
+) -> tuple[int, int, Array]:
+    """The axis, its length, and the indices as a vector. Indices of a type not in `types` raise `error`."""
     require_tensor(name, input)
     require_tensor(name, index, "index")
     axis = axis_of(dim, input._array.ndim)
     if index._array.ndim > 1:
         raise IndexError(f"{name}(): Index is supposed to be a vector, but got shape {list(index.shape)}")
-    if index._array.dtype != np.int64 and (needs_long or index._array.dtype != np.int32):
-        raise RuntimeError(
-            f"{name}(): Expected dtype {'' if needs_long else 'int32 or '}int64 for index, got {index.dtype}"
-        )
+    if index._array.dtype not in types:
+        raise error(f"{name}(): Expected dtype {' or '.join(types)} for index, but got {index.dtype}")
     return axis, (input._array.shape or (1,))[axis], index._array.reshape(-1)
 
 
@@ -100,7 +107,7 @@ def _erase(grad: Tensor, axis: int, index: Tensor) -> Tensor:
 @numpy_names
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """Overwrite slice `index[i]` with slice `i` of `source`."""
-    axis, length, places = _read("index_copy_", input, dim, index, needs_long=True)
+    axis, length, places = _read("index_copy_", input, dim, index, _LONG)
     values = _slices_of("index_copy_", input, axis, index, source, IndexError)
     check_range("index_copy_", places, 0, length)
     return write(
@@ -115,7 +122,7 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
 @numpy_names
 def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
     """Set the slices that `index` lists to one value."""
-    axis, length, places = _read("index_fill_", input, dim, index, needs_long=True)
+    axis, length, places = _read("index_fill_", input, dim, index, _LONG, IndexError)
     number = fill_value("index_fill_", input, value)
     check_range("index_fill_", places, -length, length)
     check_no_overlap("index_fill_", input, (index,), allow_same=False)

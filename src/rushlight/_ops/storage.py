@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .._dtypes import dtype as DType
     from .._tensor import Tensor
 
-__all__ = ["as_strided"]
+__all__ = ["as_strided", "resize_as_"]
 
 
 def storage_of(array: Array) -> Array:
