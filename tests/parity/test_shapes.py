@@ -49,7 +49,8 @@ torch.meshgrid(x, indexing='ij'); torch.tril_indices(-1, 2); torch.cartesian_pro
 
 # Zeros and ties, at which a derivative that divides or picks one winner goes wrong.
 DELICATE = """
-x.scatter_reduce(0, T([[0] * 4] * 3), x.fmod(3), 'prod'); x.fmod(2).scatter_reduce(1, i[None], x[:1, :3].fmod(2), 'amax')
+x.scatter_reduce(0, T([[0] * 4] * 3), x.fmod(3), 'prod')
+x.fmod(2).scatter_reduce(1, i[None], x[:1, :3].fmod(2), 'amax')
 x.fmod(2).scatter_reduce(0, T([[0] * 4] * 3), x.fmod(2), 'amin', include_self=False)
 x.clone().t_()[1].mul_(x[:, 0])
 """
