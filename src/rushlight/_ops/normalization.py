@@ -31,7 +31,9 @@ def batch_norm(
 
     In training it uses the batch's statistics and moves the running ones towards them.
     """
-    _check(input, (running_mean, running_var, weight, bias), training, eps)
+    check_norm_arguments("batch_norm", input, (running_mean, running_var, weight, bias), training)
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"batch_norm eps must be positive in training and non-negative otherwise, but got {eps}")
     if is_half(input._array.dtype):
         weight, bias = (None if each is None else each.float() for each in (weight, bias))
         return _batch_norm(input.float(), running_mean, running_var, weight, bias, training, momentum, eps).to(
@@ -51,8 +53,8 @@ def _batch_norm(
     eps: float,
 ) -> Tensor:
     if input._array.size == 0:
-        scaled = input.clone() if weight is None else input * _per_channel(weight, input)
-        return scaled if bias is None else scaled + _per_channel(bias, input)
+        scaled = input.clone() if weight is None else input * per_channel(weight, input)
+        return scaled if bias is None else scaled + per_channel(bias, input)
     running = None if running_mean is None or running_var is None else (running_mean._array, running_var._array)
     values, statistics = kernel.normalize(
         input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), float(eps)
@@ -80,33 +82,33 @@ def _composite_gradients(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The same gradients from ordinary ops. Batch statistics are taken anew, since they depend on the input."""
     axes = (0, *range(2, input.ndim))
-    centred = input - (input.mean(axes, keepdim=True) if fixed is None else _per_channel(fixed[0], input))
-    variance = (centred * centred).mean(axes, keepdim=True) if fixed is None else _per_channel(fixed[1], input)
+    centred = input - (input.mean(axes, keepdim=True) if fixed is None else per_channel(fixed[0], input))
+    variance = (centred * centred).mean(axes, keepdim=True) if fixed is None else per_channel(fixed[1], input)
     inverse_std = (variance + eps).rsqrt()
     normalized = centred * inverse_std
     by_input = grad
     if fixed is None:
         by_input = grad - grad.mean(axes, keepdim=True) - normalized * (grad * normalized).mean(axes, keepdim=True)
-    scale = inverse_std if weight is None else inverse_std * _per_channel(weight, input)
+    scale = inverse_std if weight is None else inverse_std * per_channel(weight, input)
     return by_input * scale, sum_per_channel(grad * normalized), sum_per_channel(grad)
 
 
-def _per_channel(vector: Tensor, images: Tensor) -> Tensor:
+def per_channel(vector: Tensor, images: Tensor) -> Tensor:
     return vector.reshape(len(vector), *(1,) * (images.ndim - 2))
 
 
 _VECTORS = ("running_mean", "running_var", "weight", "bias")
 
 
-def _check(input: Tensor, vectors: tuple[Tensor | None, ...], training: bool, eps: float) -> None:
-    require_floating("batch_norm", input)
+def check_norm_arguments(name: str, input: Tensor, vectors: tuple[Tensor | None, ...], training: bool) -> None:
+    require_floating(name, input)
     shape, dtype = input._array.shape, input._array.dtype
     if len(shape) < 2:
-        raise IndexError(f"batch_norm expects an input of shape (N, C, ...), but got {list(shape)}")
+        if shape == (0,):
+            return
+        raise IndexError(f"{name} expects an input of shape (N, C, ...), but got {list(shape)}")
     if training and input._array.size == shape[1] > 0:
         raise ValueError(f"Expected more than 1 value per channel when training, got input size {input.shape}")
-    if eps < 0 or (training and eps == 0):
-        raise ValueError(f"batch_norm eps must be positive in training and non-negative otherwise, but got {eps}")
     if vectors[0] is None or vectors[1] is None:
         missing = _VECTORS[vectors[0] is not None]
         if not training:
@@ -119,7 +121,7 @@ def _check(input: Tensor, vectors: tuple[Tensor | None, ...], training: bool, ep
         if not isinstance(vector, TensorBase) or vector._array.dtype is not dtype:
             # Half-precision images may come with float32 parameters.
             require_same_type(
-                "batch_norm", input=None if is_half(dtype) else input, **dict(zip(_VECTORS, vectors, strict=True))
+                name, input=None if is_half(dtype) else input, **dict(zip(_VECTORS, vectors, strict=True))
             )
         if vector._array.shape != shape[1:2]:
             raise RuntimeError(
@@ -127,5 +129,5 @@ def _check(input: Tensor, vectors: tuple[Tensor | None, ...], training: bool, ep
             )
         if position < 2 and vector._requires_grad and mode.enabled:
             raise RuntimeError(
-                f"batch_norm is not differentiable with respect to {_VECTORS[position]}, which requires grad"
+                f"{name} is not differentiable with respect to {_VECTORS[position]}, which requires grad"
             )

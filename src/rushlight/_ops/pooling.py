@@ -22,6 +22,14 @@ if TYPE_CHECKING:
     from .._tensor import Tensor
 
 _INT64 = np.dtype(np.int64)
+# Where PyTorch does not raise a RuntimeError for an input of too few dimensions.
+_TOO_FEW_DIMENSIONS: dict[str, type[Exception]] = {
+    "avg_pool2d": IndexError,
+    "adaptive_avg_pool2d": ValueError,
+    "adaptive_avg_pool3d": ValueError,
+    "adaptive_max_pool2d": ValueError,
+    "adaptive_max_pool3d": ValueError,
+}
 
 
 def max_pool(
@@ -180,7 +188,7 @@ def _is_unbatched(name: str, axes: int, input: Tensor) -> bool:
     require_tensor(name, input)
     shape = input._array.shape
     if len(shape) not in (axes + 1, axes + 2) or 0 in shape[-axes - 1 :]:
-        raise (IndexError if name in ("avg_pool2d", "avg_pool3d") and len(shape) <= axes else RuntimeError)(
+        raise (_TOO_FEW_DIMENSIONS.get(name, RuntimeError) if len(shape) <= axes else RuntimeError)(
             f"{name}: Expected a {axes + 1}D or {axes + 2}D tensor in which only the batch may be empty, "
             f"but got {list(shape)}"
         )

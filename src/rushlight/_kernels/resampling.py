@@ -1,0 +1,135 @@
+"""Resizing one axis of an array. Each output is a weighted sum of a few inputs: a sparse matrix."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, NumpyType, along, inverse_permutation, memory_order, zeros
+from .backend import quiet
+
+
+class Resampling:
+    """The map `output[targets[k]] += weights[k] * input[sources[k]]`, for every `k`."""
+
+    def __init__(self, inputs: int, outputs: int, sources: Array, targets: Array, weights: Array) -> None:
+        self.inputs, self.outputs = inputs, outputs
+        # Sort the terms by target, and join those that meet at a border.
+        pairs, owners = np.unique(targets * inputs + sources, return_inverse=True)
+        self.targets, self.sources = np.divmod(pairs, inputs)
+        self.weights = np.bincount(owners, weights).astype(weights.dtype)
+        # Round `r` holds the r-th term of every output that has one, so no output is in a round twice.
+        ranks = np.arange(len(pairs)) - np.searchsorted(self.targets, self.targets)
+        self._rounds = [np.flatnonzero(ranks == rank) for rank in range(ranks.max() + 1)]
+
+    @functools.cached_property
+    def adjoint(self) -> Resampling:
+        return Resampling(self.outputs, self.inputs, self.targets, self.sources, self.weights)
+
+    def apply(self, array: Array, axis: int) -> Array:
+        """The resized array, with its axes in the same memory order."""
+        order = memory_order(array)
+        combine = self._combine_bytes if array.dtype == np.uint8 else self._combine
+        result = quiet().run(combine, array.transpose(order), order.index(axis), self.weights)
+        return result.transpose(inverse_permutation(order))
+
+    def _combine(self, array: Array, axis: int, weights: Array) -> Array:
+        total = None
+        for terms in self._rounds:
+            part = array.take(self.sources[terms], axis)
+            if (weights[terms] != 1).any():
+                part *= weights[terms].reshape(-1, *[1] * (array.ndim - axis - 1))
+            is_whole = len(terms) == self.outputs
+            if total is None and is_whole:
+                total = part
+                continue
+            if total is None:
+                total = zeros((*array.shape[:axis], self.outputs, *array.shape[axis + 1 :]), array.dtype)
+            total[along(axis, slice(None) if is_whole else self.targets[terms])] += part
+        assert total is not None
+        return total
+
+    def _combine_bytes(self, array: Array, axis: int, weights: Array) -> Array:
+        """Bytes are mixed in fixed point, with as many bits as let each weight fit an int16."""
+        bits = max(bits for bits in range(23) if weights.max() * 2.0**bits + 0.5 < 2**15)
+        whole = np.trunc(weights * 2.0**bits + np.copysign(0.5, weights)).astype(np.int32)
+        sums = self._combine(array.astype(np.int32), axis, whole)
+        result: Array = ((sums + (1 << (bits - 1))) >> bits).clip(0, 255).astype(np.uint8)
+        return result
+
+
+def cubic_near(distance: Any, a: float = -0.75) -> Any:
+    """Keys' cubic convolution kernel, for arrays or tensors of distances up to 1."""
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1
+
+
+def cubic_far(distance: Any, a: float = -0.75) -> Any:
+    """The same kernel, for distances from 1 to 2."""
+    return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
+
+
+class _Filter(NamedTuple):
+    radius: int
+    weight_at: Callable[[Array], Array]
+
+
+_ANTIALIAS_FILTERS = {
+    "linear": _Filter(1, lambda d: 1 - d),
+    "cubic": _Filter(2, lambda d: np.where(d < 1, cubic_near(d, -0.5), cubic_far(d, -0.5))),
+    "lanczos": _Filter(3, lambda d: np.sinc(d) * np.sinc(d / 3)),
+}
+
+
+@functools.lru_cache(maxsize=256)
+def plan(
+    method: str, inputs: int, outputs: int, factor: float | None, align_corners: bool, antialias: bool, dtype: NumpyType
+) -> Resampling:
+    """How to resize an axis by "nearest", "nearest-exact", "linear", "cubic" or "lanczos" interpolation.
+
+    Positions are computed in `dtype`, because its rounding decides which cell is the nearest.
+    """
+    if align_corners:
+        step = dtype.type((inputs - 1) / (outputs - 1) if outputs > 1 else 0)
+    else:
+        step = dtype.type(1 / factor if factor else inputs / outputs)
+    places = np.arange(outputs, dtype=dtype)[:, None]
+    centres = (places + 0.5) * step
+
+    if antialias:
+        sources, weights = _filtered(_ANTIALIAS_FILTERS[method], centres, max(float(step), 1), inputs)
+        kept = weights != 0
+    else:
+        if method in ("nearest", "nearest-exact"):
+            positions = places * step if method == "nearest" else centres
+            sources, weights = np.floor(positions.astype(np.float32)), np.ones_like(places)
+        else:
+            sources, weights = _neighbours(method, places * step if align_corners else centres - 0.5)
+        kept = np.ones(weights.shape, bool)
+    return Resampling(
+        inputs, outputs, sources.clip(0, inputs - 1).astype(np.int64)[kept], kept.nonzero()[0], weights[kept]
+    )
+
+
+def _neighbours(method: str, positions: Array) -> tuple[Array, Array]:
+    """A row for each position: the two or four cells around it, and their weights."""
+    first = np.floor(positions)
+    t = positions - first
+    if method == "linear":
+        return first + np.arange(2), np.hstack([1 - t, t])
+    return first + np.arange(-1, 3), np.hstack([cubic_far(t + 1), cubic_near(t), cubic_near(1 - t), cubic_far(2 - t)])
+
+
+def _filtered(filter: _Filter, centres: Array, stretch: float, inputs: int) -> tuple[Array, Array]:
+    """Like `_neighbours`, with the filter stretched to cover every input, and cut off at the borders."""
+    reach = filter.radius * stretch
+    sources = np.floor(centres - reach) + np.arange(2 * math.ceil(reach) + 2, dtype=centres.dtype)
+    distances = np.abs(sources + 0.5 - centres) / stretch
+    weights = np.where(
+        (distances < filter.radius) & (sources >= 0) & (sources < inputs), filter.weight_at(distances), 0
+    )
+    totals = weights.sum(1, keepdims=True)
+    return sources, weights / np.where(totals == 0, 1, totals)

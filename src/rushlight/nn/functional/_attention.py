@@ -1,0 +1,120 @@
+"""Attention, and the bilinear form."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..._core.recording import needs_grad, require_tensor
+from ..._core.shapes import check_broadcasts_to
+from ..._core.tensor_base import wrap
+from ..._dtypes import bool as boolean
+from ..._dtypes import float32
+from ..._ops.products import linear
+from ..._ops.promotion import follow_layout, require_floating, require_same_type
+from ..._tensor import Tensor
+from ._dropout import dropout
+from ._precision import widened
+
+__all__ = ["bilinear", "scaled_dot_product_attention"]
+
+_NAME = "scaled_dot_product_attention"
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """`softmax(query @ key.mT * scale + mask) @ value`, for query (..., L, E), key (..., S, E) and value (..., S, V).
+
+    A boolean mask is True where a query may look. One that may look nowhere gives zeros.
+    With `enable_gqa`, each head of `key` and `value` serves a group of query heads.
+    """
+    _check(query, key, value, attn_mask, dropout_p)
+    # PyTorch has a fused kernel for these. Its result lies like the query, and models `view` it as such.
+    is_fused = query.ndim == 4 and query.stride(-1) == 1 and not dropout_p and not needs_grad(attn_mask)
+    if is_causal and attn_mask is not None and not is_fused:
+        raise RuntimeError(f"{_NAME}: attn_mask {list(attn_mask.shape)} should not be set when is_causal=True")
+    if enable_gqa:
+        key, value = _share_heads(key, query), _share_heads(value, query)
+    if scale is None:
+        scale = 1 / math.sqrt(query.shape[-1] or 1)
+    scores = (widened(query) * scale) @ widened(key).mT
+    weights = dropout(_masked_softmax(scores, attn_mask, is_causal), dropout_p)
+    result = (weights @ widened(value)).to(query.dtype)
+    return follow_layout(result, (query,)) if is_fused else result
+
+
+def _masked_softmax(scores: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
+    if mask is not None:
+        check_broadcasts_to(f"{_NAME}: attn_mask", mask._array.shape, scores._array.shape)
+        mask = _as_offsets(mask, scores) if mask.dtype is boolean else mask.to(scores.dtype)
+    if is_causal:
+        causal = _as_offsets(wrap(np.tri(*scores.shape[-2:], dtype=bool)), scores)
+        mask = causal if mask is None else mask + causal
+    if mask is None:
+        return scores.softmax(-1)
+    # The mask is often much smaller than the scores, so it is the one searched for rows with nothing to see.
+    blind = (mask == -math.inf).all(-1, keepdim=True)
+    if not blind.any():
+        return (scores + mask).softmax(-1)
+    return (scores + mask.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+
+
+def _as_offsets(visible: Tensor, scores: Tensor) -> Tensor:
+    return scores.new_zeros(visible.shape).where(visible, -math.inf)
+
+
+def _share_heads(shared: Tensor, query: Tensor) -> Tensor:
+    heads, wanted = shared.size(-3), query.size(-3)
+    if heads in (1, wanted):
+        return shared
+    if not heads or wanted % heads:
+        raise RuntimeError(f"{_NAME}: the {heads} heads of key and value must divide the {wanted} heads of query")
+    return shared.repeat_interleave(wanted // heads, -3)
+
+
+def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:
+    require_same_type(_NAME, query=query, key=key, value=value)
+    require_floating(_NAME, query)
+    if (
+        min(query.ndim, key.ndim, value.ndim) < 2
+        or query.shape[-1] != key.shape[-1]
+        or key.shape[-2] != value.shape[-2]
+    ):
+        raise RuntimeError(
+            f"{_NAME}: Expected query (..., L, E), key (..., S, E) and value (..., S, V), but got "
+            f"{list(query.shape)}, {list(key.shape)} and {list(value.shape)}"
+        )
+    if mask is not None:
+        require_tensor(_NAME, mask, "attn_mask")
+        if mask.dtype not in (boolean, float32, query.dtype):
+            raise RuntimeError(f"{_NAME}: attn_mask must be bool, float32 or {query.dtype}, but is {mask.dtype}")
+    if not 0 <= dropout_p <= 1:
+        raise RuntimeError(f"{_NAME}: dropout_p has to be between 0 and 1, but got {dropout_p}")
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input1 @ weight[k] @ input2 + bias[k]` for each `k`, with inputs (..., A) and (..., B) and weight (K, A, B)."""
+    require_same_type("bilinear", input1=input1, input2=input2, weight=weight, bias=bias)
+    batch, features = input1.shape[:-1], input1.shape[-1:] + input2.shape[-1:]
+    if weight.ndim != 3 or weight.shape[1:] != features or input2.shape[:-1] != batch:
+        raise RuntimeError(
+            f"bilinear: Expected inputs (..., A) and (..., B) and weight (K, A, B), but got "
+            f"{list(input1.shape)}, {list(input2.shape)} and {list(weight.shape)}"
+        )
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise RuntimeError(
+            f"bilinear: weight {list(weight.shape)} needs a bias [{len(weight)}], not {list(bias.shape)}"
+        )
+    rows = linear(widened(input2), widened(weight).flatten(0, 1)).reshape(*batch, *weight.shape[:2])
+    result = (rows * input1.unsqueeze(-2)).sum(-1)
+    return (result if bias is None else result + bias).to(weight.dtype)

@@ -1,0 +1,175 @@
+"""Looking up rows of a table, one by one or in bags."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._core.recording import needs_grad, record, require_tensor
+from ..._core.tensor_base import wrap
+from ..._kernels import quiet
+from ..._kernels.arrays import Array, Shape, cast
+from ..._ops.promotion import require_floating, require_same_type
+from ..._tensor import Tensor
+from ._precision import widened
+
+__all__ = ["embedding", "embedding_bag"]
+
+
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient.
+
+    With `max_norm`, any of these rows that is longer is first shortened, in `weight` itself.
+    """
+    _check_lookup("embedding", input, weight, sparse, IndexError)
+    padding_row = _padding_row(padding_idx, weight)
+    if max_norm is not None:
+        _shorten_rows(weight, input, max_norm, norm_type)
+    return _look_up(input, weight, padding_row, scale_grad_by_freq)
+
+
+def _look_up(indices: Tensor, weight: Tensor, padding_row: int | None, by_frequency: bool) -> Tensor:
+    shape = weight._array.shape
+
+    def derivative(grad: Tensor, indices: Tensor) -> Tensor:
+        rows = indices._array.flatten()
+        total = _add_rows(widened(grad).reshape(len(rows), shape[1]), rows, shape)
+        if by_frequency:
+            total = total / wrap(np.maximum(np.bincount(rows, minlength=shape[0]), 1)[:, None])
+        if padding_row is not None:
+            total[padding_row] = 0
+        return total
+
+    rows = wrap(quiet().run(np.take, weight._array, indices._array, 0))
+    return record("EmbeddingBackward0", rows, (weight, derivative, indices))
+
+
+def _add_rows(rows: Tensor, targets: Array, shape: Shape) -> Tensor:
+    return rows.new_zeros(shape).index_add_(0, wrap(targets), rows)
+
+
+def _shorten_rows(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    require_floating("embedding with max_norm", weight)
+    table, used = weight.detach(), wrap(np.unique(indices._array))
+    rows = table[used]
+    norms = rows.norm(norm_type, 1, keepdim=True)
+    table[used] = (rows * (max_norm / (norms + 1e-7))).where(norms > max_norm, rows)
+
+
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    """The "sum", "mean" or "max" of each bag of embeddings, leaving out `padding_idx`. An empty bag gives zeros.
+
+    A bag is a row of a 2D input, or the part of a 1D input from one offset to the next.
+    """
+    _check_bag_options(input, weight, mode, scale_grad_by_freq, per_sample_weights)
+    bounds = _bag_bounds(input, offsets, include_last_offset)
+    _check_lookup("embedding_bag", input, weight, sparse, RuntimeError)
+    padding_row = _padding_row(padding_idx, weight, RuntimeError)
+    if max_norm is not None:
+        _shorten_rows(weight, input, max_norm, norm_type)
+
+    indices, shape = input._array.reshape(-1)[: bounds[-1]], (len(bounds) - 1, weight.shape[1])
+    kept = np.arange(len(indices)) if padding_row is None else np.flatnonzero(indices != padding_row)
+    bags = np.repeat(np.arange(shape[0]), np.diff(bounds))[kept]
+    rows = widened(_look_up(wrap(indices[kept]), weight, None, scale_grad_by_freq))
+    if per_sample_weights is not None:
+        rows = rows * per_sample_weights.reshape(-1, 1)[wrap(kept)]
+    if mode == "max":
+        rows, bags = _largest_in_bags(rows, bags)
+    result = _add_rows(rows, bags, shape)
+    if mode == "mean":
+        result = result / wrap(np.maximum(np.bincount(bags, minlength=shape[0]), 1)[:, None])
+    return result.to(weight.dtype)
+
+
+def _largest_in_bags(rows: Tensor, bags: Array) -> tuple[Tensor, Array]:
+    """A row of maxima for each bag that is not empty, and those bags. Of equal values the first wins."""
+    filled, starts, owners = np.unique(bags, return_index=True, return_inverse=True)
+    values = rows._array
+    # A NaN counts only as the first of its bag.
+    is_winner = values == quiet().run(np.fmax.reduceat, values, starts)[owners]
+    is_winner[starts] |= np.isnan(values[starts])
+    winners = np.minimum.reduceat(np.where(is_winner, np.arange(len(values))[:, None], len(values)), starts)
+    return rows.gather(0, wrap(winners)), filled
+
+
+def _bag_bounds(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> Array:
+    """Where each bag starts in the flattened input, and then where the last one ends."""
+    if input.ndim == 2 and offsets is None:
+        return np.arange(len(input) + 1) * input.shape[1]
+    if input.ndim != 1 or offsets is None or offsets.ndim != 1:
+        raise ValueError(
+            "embedding_bag takes a 2D input and no offsets, or a 1D input and 1D offsets, but got input "
+            f"{list(input.shape)} and offsets {None if offsets is None else list(offsets.shape)}"
+        )
+    _require_indices("embedding_bag", offsets, "offsets")
+    bounds = cast(offsets._array, np.dtype(np.int64))
+    if not include_last_offset:
+        bounds = np.append(bounds, len(input) if len(bounds) else 0)
+    if not len(bounds) or bounds[0] != 0 or bounds[-1] > len(input) or (np.diff(bounds) < 0).any():
+        raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {len(input)}, but got {offsets}")
+    return bounds
+
+
+def _check_bag_options(input: Tensor, weight: Tensor, mode: str, by_frequency: bool, factors: Tensor | None) -> None:
+    require_tensor("embedding_bag", input)
+    require_floating("embedding_bag", weight)
+    if weight.ndim != 2:
+        raise ValueError(f"embedding_bag: weight has to be 2D, but got shape {list(weight.shape)}")
+    if mode not in ("sum", "mean", "max"):
+        raise ValueError(f"embedding_bag: mode has to be 'sum', 'mean' or 'max', but got {mode!r}")
+    if mode == "max" and by_frequency:
+        raise ValueError("embedding_bag: mode 'max' does not support scale_grad_by_freq=True")
+    if factors is not None:
+        require_same_type("embedding_bag", weight=weight, per_sample_weights=factors)
+        if factors.shape != input.shape:
+            raise ValueError(
+                f"embedding_bag: per_sample_weights {list(factors.shape)} must be shaped as input {list(input.shape)}"
+            )
+        if mode != "sum":
+            raise NotImplementedError(f"embedding_bag: per_sample_weights needs mode 'sum', but got {mode!r}")
+
+
+def _check_lookup(name: str, input: Tensor, weight: Tensor, sparse: bool, out_of_range: type[Exception]) -> None:
+    _require_indices(name, input, "input")
+    require_tensor(name, weight, "weight")
+    if weight.ndim != 2:
+        raise RuntimeError(f"{name}: 'weight' must be 2-D, but got shape {list(weight.shape)}")
+    if sparse and needs_grad(weight):
+        raise NotImplementedError(f"{name}: sparse=True is not supported, since there are no sparse gradients")
+    for extreme in (input._array.min(), input._array.max()) if input.numel() else ():
+        if not 0 <= extreme < len(weight):
+            raise out_of_range(f"{name}: index out of range: got {extreme} for a weight of {len(weight)} rows")
+
+
+def _require_indices(name: str, indices: Tensor, argument: str) -> None:
+    require_tensor(name, indices, argument)
+    if indices._array.dtype not in (np.int64, np.int32):
+        raise RuntimeError(f"{name}: Expected {argument} of dtype int32 or int64, but got {indices.dtype}")
+
+
+def _padding_row(padding_idx: int | None, weight: Tensor, error: type[Exception] = AssertionError) -> int | None:
+    if padding_idx is None:
+        return None
+    if not -len(weight) <= padding_idx < len(weight):
+        raise error(f"padding_idx must be within the {len(weight)} embeddings, but got {padding_idx}")
+    return padding_idx % len(weight)
