@@ -1,8 +1,9 @@
 """Tensors, automatic differentiation and neural networks for the CPU, with PyTorch's API."""
 
+import typing as _typing
 from math import e, inf, nan, pi
 
-from . import autograd, backends, nn, optim, testing, utils
+from . import autograd, backends, linalg, nn, optim, random, special, testing, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *
@@ -28,30 +29,68 @@ from ._dtypes import (
     uint64,
 )
 from ._kernels import get_num_threads, set_num_threads
+from ._limits import finfo, iinfo
 from ._ops.activations import *
+from ._ops.added_products import *
 from ._ops.arithmetic import *
 from ._ops.attributes import *
+from ._ops.calculus import *
 from ._ops.comparison import *
+from ._ops.contractions import *
 from ._ops.conversion import *
 from ._ops.copying import *
+from ._ops.counting import *
 from ._ops.creation import *
+from ._ops.cumulative import *
+from ._ops.diagonals import *
+from ._ops.draws import *
+from ._ops.exchange import *
 from ._ops.exponential import *
 from ._ops.extremes import *
+from ._ops.float_parts import *
 from ._ops.gather import *
+from ._ops.history import *
+from ._ops.indexing import *
 from ._ops.joining import *
 from ._ops.legacy_types import *
 from ._ops.logic import *
+from ._ops.masking import *
+from ._ops.matrix_functions import *
+from ._ops.matrix_methods import *
+from ._ops.norms import *
+from ._ops.piecewise_activations import *
 from ._ops.printing import *
 from ._ops.products import *
 from ._ops.promotion import *
+from ._ops.quantiles import *
+from ._ops.rearranging import *
 from ._ops.reductions import *
+from ._ops.rounding import *
 from ._ops.sampling import *
+from ._ops.scattering import *
+from ._ops.searching import *
 from ._ops.shapes import *
+from ._ops.shuffles import *
+from ._ops.similarity import *
+from ._ops.slices import *
+from ._ops.smooth_activations import *
 from ._ops.softmax import *
+from ._ops.solvers import *
+from ._ops.sorting import *
+from ._ops.special_functions import *
+from ._ops.stacking import *
+from ._ops.statistics import *
 from ._ops.storage import *
+from ._ops.ternary import *
+from ._ops.trigonometry import *
+from ._ops.vector_products import *
 from ._tensor import Tensor
 from ._version import __version__
 from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
 
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
+
+# Hidden from type checkers, to which it would mean that every name exists.
+if not _typing.TYPE_CHECKING:
+    from ._not_yet import refuse as __getattr__

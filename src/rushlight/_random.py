@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import os
+import struct
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,9 @@ _DEFAULT_SEED = 67280421310721
 _WIDE_RANGE = 2**28
 # Runs of at least this many normal numbers are made a block at a time.
 NORMAL_BLOCK = 16
+_WORDS = 624
+# The seed, one more than the words left, whether it is seeded, the position, the words, and the spare normal.
+_STATE = struct.Struct(f"<QiiQ{8 * _WORDS}s8xd8xi12x")
 
 
 class Stream:
@@ -36,6 +40,25 @@ class Stream:
     def twister(self) -> np.random.RandomState:
         # Made on first use, because importing numpy.random is a tenth of our start-up time.
         return np.random.RandomState(self.seed % 2**32)
+
+    def to_bytes(self) -> bytes:
+        """The state, laid out as PyTorch's CPU generator lays it out."""
+        _, key, position, *_ = self.twister.get_state(legacy=True)
+        spare = self.spare_normal
+        words = np.asarray(key, "<u8").tobytes()
+        return _STATE.pack(
+            self.seed, _WORDS + 1 - int(position), 1, int(position), words, spare or 0.0, spare is not None
+        )
+
+    def load_bytes(self, state: bytes) -> None:
+        if len(state) != _STATE.size:
+            raise RuntimeError(f"a generator's state has {_STATE.size} bytes, but got {len(state)}")
+        seed, left, seeded, _, words, spare, has_spare = _STATE.unpack(state)
+        if not (seeded and 0 < left <= _WORDS + 1):
+            raise RuntimeError(f"Invalid mt19937 state: seeded is {seeded}, and {left} words are left")
+        self.reseed(seed)
+        self.twister.set_state(("MT19937", np.frombuffer(words, "<u8").astype(np.uint32), _WORDS + 1 - left))
+        self.spare_normal = spare if has_spare else None
 
     def words(self, count: int) -> Array:
         return self.twister.randint(0, 2**32, count, np.uint32)

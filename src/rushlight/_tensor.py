@@ -8,30 +8,58 @@ from typing import Any, Self
 
 from . import _dtypes
 from ._core import device as devices
+from ._core import subclasses
 from ._core.shapes import Size
 from ._core.tensor_base import TensorBase, bind_result_class
 from ._ops import (
     activations,
+    added_products,
     arithmetic,
     attributes,
+    calculus,
     comparison,
     conversion,
     copying,
+    counting,
     creation,
+    cumulative,
+    diagonals,
+    draws,
+    exchange,
     exponential,
     extremes,
+    float_parts,
     history,
     indexing,
     joining,
     legacy_types,
     logic,
+    masking,
+    matrix_functions,
+    matrix_methods,
+    norms,
     operators,
+    piecewise_activations,
     products,
     protocols,
+    quantiles,
+    rearranging,
     reductions,
+    rounding,
     sampling,
+    scattering,
+    searching,
     shapes,
+    slices,
+    solvers,
+    sorting,
+    special_functions,
+    stacking,
+    statistics,
     storage,
+    ternary,
+    trigonometry,
+    vector_products,
 )
 from ._ops import gather as gathering
 from ._ops import softmax as softmaxes
@@ -66,6 +94,12 @@ class Tensor(TensorBase):
         result.__class__ = cls
         return result.requires_grad_() if requires_grad else result  # type: ignore[no-any-return]
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Ops on a parameter give plain tensors.
+        if not getattr(cls, "_is_parameter", False):
+            subclasses.adopt(cls, Tensor)
+
     # Shape, type and memory
 
     @property
@@ -79,6 +113,22 @@ class Tensor(TensorBase):
     @property
     def dtype(self) -> _dtypes.dtype:
         return _dtypes.FROM_NUMPY[self._array.dtype]
+
+    @property
+    def T(self) -> Tensor:
+        return shapes.reverse_dims(self)
+
+    @property
+    def mT(self) -> Tensor:
+        return shapes.transpose_matrices(self)
+
+    @property
+    def itemsize(self) -> builtins.int:
+        return self._array.itemsize
+
+    @property
+    def nbytes(self) -> builtins.int:
+        return self._array.nbytes
 
     @property
     def _version(self) -> builtins.int:
@@ -154,6 +204,14 @@ class Tensor(TensorBase):
         """Raises, as it does in a CPU build of PyTorch."""
         return copying.to(self, device or "cuda", non_blocking)
 
+    def pin_memory(self) -> Tensor:
+        """The tensor itself: pinning has no meaning on a CPU."""
+        return self
+
+    def is_complex(self) -> builtins.bool:
+        """False, since there are no complex tensors."""
+        return False
+
     def type_as(self, other: Tensor) -> Tensor:
         """`to(other.dtype)`."""
         return copying.to(self, dtype=other.dtype)
@@ -178,9 +236,17 @@ class Tensor(TensorBase):
 
     # New tensors, and filling
 
+    as_subclass = legacy_types.as_subclass
+    bernoulli = draws.bernoulli
     bernoulli_ = sampling.bernoulli_
+    cauchy_ = draws.cauchy_
     copy_ = copying.copy_
+    exponential_ = draws.exponential_
     fill_ = copying.fill_
+    geometric_ = draws.geometric_
+    is_shared = exchange.is_shared
+    log_normal_ = draws.log_normal_
+    multinomial = draws.multinomial
     new = legacy_types.new
     new_empty = creation.new_empty
     new_full = creation.new_full
@@ -189,92 +255,371 @@ class Tensor(TensorBase):
     new_zeros = creation.new_zeros
     normal_ = sampling.normal_
     random_ = sampling.random_
+    share_memory_ = exchange.share_memory_
     uniform_ = sampling.uniform_
     zero_ = copying.zero_
 
     # Pointwise
 
     abs, abs_ = arithmetic.abs, arithmetic.abs_
+    absolute = arithmetic.absolute
+    absolute_ = arithmetic.absolute_
+    acos = trigonometry.acos
+    acos_ = trigonometry.acos_
+    acosh = trigonometry.acosh
+    acosh_ = trigonometry.acosh_
     add, add_ = arithmetic.add, arithmetic.add_
+    addcdiv = ternary.addcdiv
+    addcdiv_ = ternary.addcdiv_
+    addcmul = ternary.addcmul
+    addcmul_ = ternary.addcmul_
+    arccos = trigonometry.arccos
+    arccos_ = trigonometry.arccos_
+    arccosh = trigonometry.arccosh
+    arccosh_ = trigonometry.arccosh_
+    arcsin = trigonometry.arcsin
+    arcsin_ = trigonometry.arcsin_
+    arcsinh = trigonometry.arcsinh
+    arcsinh_ = trigonometry.arcsinh_
+    arctan = trigonometry.arctan
+    arctan2 = trigonometry.arctan2
+    arctan2_ = trigonometry.arctan2_
+    arctan_ = trigonometry.arctan_
+    arctanh = trigonometry.arctanh
+    arctanh_ = trigonometry.arctanh_
+    asin = trigonometry.asin
+    asin_ = trigonometry.asin_
+    asinh = trigonometry.asinh
+    asinh_ = trigonometry.asinh_
+    atan = trigonometry.atan
+    atan2 = trigonometry.atan2
+    atan2_ = trigonometry.atan2_
+    atan_ = trigonometry.atan_
+    atanh = trigonometry.atanh
+    atanh_ = trigonometry.atanh_
     bitwise_and, bitwise_and_ = logic.bitwise_and, logic.bitwise_and_
+    bitwise_left_shift = logic.bitwise_left_shift
+    bitwise_left_shift_ = logic.bitwise_left_shift_
     bitwise_not, bitwise_not_ = logic.bitwise_not, logic.bitwise_not_
     bitwise_or, bitwise_or_ = logic.bitwise_or, logic.bitwise_or_
+    bitwise_right_shift = logic.bitwise_right_shift
+    bitwise_right_shift_ = logic.bitwise_right_shift_
     bitwise_xor, bitwise_xor_ = logic.bitwise_xor, logic.bitwise_xor_
+    ceil = rounding.ceil
+    ceil_ = rounding.ceil_
     clamp, clamp_ = comparison.clamp, comparison.clamp_
     clamp_max, clamp_max_ = comparison.clamp_max, comparison.clamp_max_
     clamp_min, clamp_min_ = comparison.clamp_min, comparison.clamp_min_
+    clip = comparison.clip
+    clip_ = comparison.clip_
+    copysign = float_parts.copysign
+    copysign_ = float_parts.copysign_
+    cos = trigonometry.cos
+    cos_ = trigonometry.cos_
+    cosh = trigonometry.cosh
+    cosh_ = trigonometry.cosh_
+    deg2rad = trigonometry.deg2rad
+    deg2rad_ = trigonometry.deg2rad_
+    digamma = special_functions.digamma
+    digamma_ = special_functions.digamma_
     div, div_ = arithmetic.div, arithmetic.div_
+    divide = arithmetic.divide
+    divide_ = arithmetic.divide_
     eq, eq_ = comparison.eq, comparison.eq_
+    erf = special_functions.erf
+    erf_ = special_functions.erf_
+    erfc = special_functions.erfc
+    erfc_ = special_functions.erfc_
+    erfinv = special_functions.erfinv
+    erfinv_ = special_functions.erfinv_
     exp, exp_ = exponential.exp, exponential.exp_
+    exp2 = exponential.exp2
+    exp2_ = exponential.exp2_
+    expm1 = exponential.expm1
+    expm1_ = exponential.expm1_
+    fix = rounding.fix
+    fix_ = rounding.fix_
+    float_power = arithmetic.float_power
+    float_power_ = arithmetic.float_power_
+    floor = rounding.floor
+    floor_ = rounding.floor_
+    floor_divide = rounding.floor_divide
+    floor_divide_ = rounding.floor_divide_
+    fmax = comparison.fmax
+    fmin = comparison.fmin
+    fmod = rounding.fmod
+    fmod_ = rounding.fmod_
+    frac = rounding.frac
+    frac_ = rounding.frac_
+    gcd = rounding.gcd
+    gcd_ = rounding.gcd_
     ge, ge_ = comparison.ge, comparison.ge_
+    greater = comparison.greater
+    greater_ = comparison.greater_
+    greater_equal = comparison.greater_equal
+    greater_equal_ = comparison.greater_equal_
     gt, gt_ = comparison.gt, comparison.gt_
+    hardshrink = piecewise_activations.hardshrink
+    heaviside = float_parts.heaviside
+    heaviside_ = float_parts.heaviside_
+    hypot = trigonometry.hypot
+    hypot_ = trigonometry.hypot_
+    i0, i0_ = special_functions.i0, special_functions.i0_
+    igamma = special_functions.igamma
+    igamma_ = special_functions.igamma_
+    igammac = special_functions.igammac
+    igammac_ = special_functions.igammac_
     isclose = comparison.isclose
     isfinite = comparison.isfinite
     isinf = comparison.isinf
     isnan = comparison.isnan
+    isneginf = comparison.isneginf
+    isposinf = comparison.isposinf
+    isreal = comparison.isreal
+    lcm = rounding.lcm
+    lcm_ = rounding.lcm_
+    ldexp = float_parts.ldexp
+    ldexp_ = float_parts.ldexp_
     le, le_ = comparison.le, comparison.le_
+    lerp = ternary.lerp
+    lerp_ = ternary.lerp_
+    less = comparison.less
+    less_ = comparison.less_
+    less_equal = comparison.less_equal
+    less_equal_ = comparison.less_equal_
+    lgamma = special_functions.lgamma
+    lgamma_ = special_functions.lgamma_
     log, log_ = exponential.log, exponential.log_
+    log10 = exponential.log10
+    log10_ = exponential.log10_
     log1p, log1p_ = exponential.log1p, exponential.log1p_
+    log2 = exponential.log2
+    log2_ = exponential.log2_
+    logaddexp = exponential.logaddexp
+    logaddexp2 = exponential.logaddexp2
+    logical_and = logic.logical_and
+    logical_and_ = logic.logical_and_
+    logical_not = logic.logical_not
+    logical_not_ = logic.logical_not_
+    logical_or = logic.logical_or
+    logical_or_ = logic.logical_or_
+    logical_xor = logic.logical_xor
+    logical_xor_ = logic.logical_xor_
+    logit = exponential.logit
+    logit_ = exponential.logit_
     lt, lt_ = comparison.lt, comparison.lt_
     maximum = comparison.maximum
     minimum = comparison.minimum
     mul, mul_ = arithmetic.mul, arithmetic.mul_
+    multiply = arithmetic.multiply
+    multiply_ = arithmetic.multiply_
+    mvlgamma = special_functions.mvlgamma
+    mvlgamma_ = special_functions.mvlgamma_
+    nan_to_num = float_parts.nan_to_num
+    nan_to_num_ = float_parts.nan_to_num_
     ne, ne_ = comparison.ne, comparison.ne_
     neg, neg_ = arithmetic.neg, arithmetic.neg_
+    negative = arithmetic.negative
+    negative_ = arithmetic.negative_
+    nextafter = float_parts.nextafter
+    nextafter_ = float_parts.nextafter_
+    not_equal = comparison.not_equal
+    not_equal_ = comparison.not_equal_
+    polygamma, polygamma_ = special_functions.polygamma_self, special_functions.polygamma_
     positive = arithmetic.positive
     pow, pow_ = arithmetic.pow, arithmetic.pow_
+    prelu = piecewise_activations.prelu
+    rad2deg = trigonometry.rad2deg
+    rad2deg_ = trigonometry.rad2deg_
     reciprocal, reciprocal_ = arithmetic.reciprocal, arithmetic.reciprocal_
     relu, relu_ = activations.relu, activations.relu_
+    remainder = rounding.remainder
+    remainder_ = rounding.remainder_
+    round = rounding.round
+    round_ = rounding.round_
     rsqrt, rsqrt_ = arithmetic.rsqrt, arithmetic.rsqrt_
+    sgn = arithmetic.sgn
+    sgn_ = arithmetic.sgn_
     sigmoid, sigmoid_ = activations.sigmoid, activations.sigmoid_
     sign, sign_ = arithmetic.sign, arithmetic.sign_
+    signbit = float_parts.signbit
+    sin = trigonometry.sin
+    sin_ = trigonometry.sin_
+    sinc = trigonometry.sinc
+    sinc_ = trigonometry.sinc_
+    sinh = trigonometry.sinh
+    sinh_ = trigonometry.sinh_
     sqrt, sqrt_ = arithmetic.sqrt, arithmetic.sqrt_
     square, square_ = arithmetic.square, arithmetic.square_
     sub, sub_ = arithmetic.sub, arithmetic.sub_
+    subtract = arithmetic.subtract
+    subtract_ = arithmetic.subtract_
+    tan = trigonometry.tan
+    tan_ = trigonometry.tan_
     tanh, tanh_ = activations.tanh, activations.tanh_
+    true_divide = arithmetic.true_divide
+    true_divide_ = arithmetic.true_divide_
+    trunc = rounding.trunc
+    trunc_ = rounding.trunc_
     where = comparison.where_self
+    xlogy = exponential.xlogy
+    xlogy_ = exponential.xlogy_
 
     # Reductions, sorting and searching
 
     all = reductions.all
     allclose = comparison.allclose
+    amax = extremes.amax
+    amin = extremes.amin
+    aminmax = extremes.aminmax
     any = reductions.any
     argmax = extremes.argmax
     argmin = extremes.argmin
+    argsort = sorting.argsort
+    argwhere = searching.argwhere
+    bincount = counting.bincount
+    corrcoef = statistics.corrcoef
+    count_nonzero = reductions.count_nonzero
+    cov = statistics.cov
+    cummax = cumulative.cummax
+    cummin = cumulative.cummin
+    cumprod, cumprod_ = cumulative.cumprod, cumulative.cumprod_
+    cumsum, cumsum_ = cumulative.cumsum, cumulative.cumsum_
+    diff = calculus.diff
+    dist = norms.dist
     equal = comparison.equal
+    histc = counting.histc
+    histogram = counting.histogram
+    kthvalue = sorting.kthvalue
     log_softmax = softmaxes.log_softmax
+    logcumsumexp = cumulative.logcumsumexp
+    logsumexp = softmaxes.logsumexp
     max = extremes.max
     mean = reductions.mean
+    median = sorting.median
     min = extremes.min
+    mode = sorting.mode
+    msort = sorting.msort
+    nanmean = reductions.nanmean
+    nanmedian = sorting.nanmedian
+    nanquantile = quantiles.nanquantile
+    nansum = reductions.nansum
+    nonzero = searching.nonzero
+    norm = norms.norm_method
+    prod = cumulative.prod
+    quantile = quantiles.quantile
+    renorm, renorm_ = norms.renorm, norms.renorm_
     softmax = softmaxes.softmax
+    sort = sorting.sort
+    std = statistics.std
     sum = reductions.sum
+    topk = sorting.topk
+    unique = counting.unique
+    unique_consecutive = counting.unique_consecutive
+    var = statistics.var
 
     # Shapes and indexing
 
-    T = property(shapes.reverse_dims)
     as_strided = storage.as_strided
+    as_strided_ = shapes.as_strided_
+    broadcast_to = shapes.broadcast_to
+    chunk = joining.chunk
+    diag = diagonals.diag
+    diag_embed = diagonals.diag_embed
+    diagflat = diagonals.diagflat
+    diagonal = diagonals.diagonal
+    dsplit = stacking.dsplit
     expand = shapes.expand
     expand_as = shapes.expand_as
+    fill_diagonal_ = diagonals.fill_diagonal_
     flatten = shapes.flatten
+    flip = rearranging.flip
+    fliplr = rearranging.fliplr
+    flipud = rearranging.flipud
     gather = gathering.gather
-    mT = property(shapes.transpose_matrices)
+    hsplit = stacking.hsplit
+    index_add, index_add_ = slices.index_add, slices.index_add_
+    index_copy, index_copy_ = slices.index_copy, slices.index_copy_
+    index_fill, index_fill_ = slices.index_fill, slices.index_fill_
+    index_put, index_put_ = indexing.index_put, indexing.index_put_
+    index_select = slices.index_select
+    masked_fill, masked_fill_ = masking.masked_fill, masking.masked_fill_
+    masked_scatter, masked_scatter_ = masking.masked_scatter, masking.masked_scatter_
+    masked_select = masking.masked_select
+    moveaxis = shapes.moveaxis
+    movedim = shapes.movedim
+    narrow = indexing.narrow
     permute = shapes.permute
+    ravel = shapes.ravel
+    repeat = rearranging.repeat
+    repeat_interleave = rearranging.repeat_interleave
     reshape = shapes.reshape
     reshape_as = shapes.reshape_as
-    split = joining.split
+    resize_ = storage.resize_
+    resize_as_ = storage.resize_as_
+    roll = rearranging.roll
+    rot90 = rearranging.rot90
+    scatter, scatter_ = scattering.scatter, scattering.scatter_
+    scatter_add, scatter_add_ = scattering.scatter_add, scattering.scatter_add_
+    scatter_reduce, scatter_reduce_ = scattering.scatter_reduce, scattering.scatter_reduce_
+    select = indexing.select
+    split = joining.split_method
+    split_with_sizes = joining.split_with_sizes
     squeeze = shapes.squeeze
+    squeeze_ = shapes.squeeze_
     storage_offset = storage.storage_offset
+    swapaxes, swapaxes_ = shapes.swapaxes, shapes.swapaxes_
+    swapdims, swapdims_ = shapes.swapdims, shapes.swapdims_
     t = shapes.t
+    t_ = shapes.t_
+    take = gathering.take
+    take_along_dim = gathering.take_along_dim
+    tensor_split = stacking.tensor_split
+    tile = rearranging.tile
     transpose = shapes.transpose
+    transpose_ = shapes.transpose_
+    tril, tril_ = diagonals.tril, diagonals.tril_
+    triu, triu_ = diagonals.triu, diagonals.triu_
     unbind = joining.unbind
+    unflatten = shapes.unflatten
+    unfold = rearranging.unfold
     unsqueeze = shapes.unsqueeze
+    unsqueeze_ = shapes.unsqueeze_
     view = shapes.view
     view_as = shapes.view_as
+    vsplit = stacking.vsplit
 
     # Products and linear algebra
 
+    addbmm, addbmm_ = added_products.addbmm, added_products.addbmm_
+    addmm, addmm_ = added_products.addmm, added_products.addmm_
+    addmv, addmv_ = added_products.addmv, added_products.addmv_
+    addr, addr_ = added_products.addr, added_products.addr_
+    baddbmm, baddbmm_ = added_products.baddbmm, added_products.baddbmm_
+    bmm = products.bmm
+    cholesky = matrix_methods.cholesky
+    cholesky_inverse = solvers.cholesky_inverse
+    cholesky_solve = solvers.cholesky_solve
+    cross = vector_products.cross
+    det = matrix_methods.det
+    dot = vector_products.dot
+    ger = vector_products.ger
+    inner = vector_products.inner
+    inverse = matrix_methods.inverse
+    kron = vector_products.kron
+    logdet = matrix_methods.logdet
     matmul = products.matmul
+    matrix_exp = matrix_functions.matrix_exp
+    matrix_power = matrix_functions.matrix_power
     mm = products.mm
+    mv = products.mv
+    outer = vector_products.outer
+    pinverse = matrix_methods.pinverse
+    qr = matrix_methods.qr
+    slogdet = matrix_methods.slogdet
+    svd = matrix_methods.svd
+    trace = vector_products.trace
+    vdot = vector_products.vdot
 
     # Operators
 
@@ -283,6 +628,13 @@ class Tensor(TensorBase):
     __mul__, __rmul__, __imul__ = operators.forward(mul), operators.forward(mul), operators.forward(mul_)
     __truediv__, __rtruediv__, __itruediv__ = operators.forward(div), operators.reflected(div), operators.forward(div_)
     __pow__, __rpow__, __ipow__ = operators.forward(pow), operators.reflected(pow), operators.forward(pow_)
+    __rdiv__ = __rtruediv__
+    __floordiv__, __rfloordiv__ = operators.forward(floor_divide), operators.reflected(floor_divide)
+    __mod__, __rmod__ = operators.forward(remainder), operators.reflected(remainder)
+    __lshift__, __rlshift__ = operators.forward(bitwise_left_shift), operators.reflected(bitwise_left_shift)
+    __rshift__, __rrshift__ = operators.forward(bitwise_right_shift), operators.reflected(bitwise_right_shift)
+    __ifloordiv__, __imod__ = operators.forward(floor_divide_), operators.forward(remainder_)
+    __ilshift__, __irshift__ = operators.forward(bitwise_left_shift_), operators.forward(bitwise_right_shift_)
     __matmul__, __rmatmul__ = operators.forward(matmul), operators.reflected(matmul)
     __and__ = __rand__ = operators.forward(bitwise_and)
     __or__ = __ror__ = operators.forward(bitwise_or)
@@ -311,6 +663,8 @@ class Tensor(TensorBase):
     __copy__ = protocols.shallow_copy
     __deepcopy__ = protocols.deep_copy
     __reduce__ = protocols.pickled
+    __reversed__ = protocols.reverse
+    __dlpack__, __dlpack_device__ = exchange.dlpack, exchange.dlpack_device
     __array__ = protocols.as_array
     __array_wrap__ = protocols.from_ufunc
     # Above NumPy's own, so that `array * tensor` comes to `__rmul__`.

@@ -69,7 +69,11 @@ def assert_close(
 def _tensors(got: Any, wanted: Any, allow_subclasses: bool) -> tuple[Tensor, Tensor]:
     if isinstance(got, _NUMBERS) and isinstance(wanted, _NUMBERS):
         return as_tensor(np.asarray(got)), as_tensor(np.asarray(wanted))
-    related = isinstance(got, type(wanted)) or isinstance(wanted, type(got)) if allow_subclasses else type(got) is type(wanted)
+    related = (
+        isinstance(got, type(wanted)) or isinstance(wanted, type(got))
+        if allow_subclasses
+        else type(got) is type(wanted)
+    )
     if not (related and isinstance(got, Tensor | np.ndarray)):
         raise TypeError(f"cannot compare a {type(got).__name__} with a {type(wanted).__name__}")
     return as_tensor(got), as_tensor(wanted)
@@ -88,6 +92,6 @@ def _difference(a: Tensor, b: Tensor, rtol: float | None, atol: float | None, eq
     worst = tuple(int(index) for index in np.unravel_index(errors.argmax(), errors.shape))
     return (
         f"{'Tensor-likes' if a.ndim else 'Scalars'} are not close!\n\nMismatched elements: {wrong.sum()} / {wrong.size}\n"
-        f"Greatest absolute difference: {errors[worst]} at index {worst}, where {got[worst]} should be {wanted[worst]} "
-        f"(up to {absolute} + {relative} * |expected| allowed)"
+        f"Greatest absolute difference: {errors[worst]} at index {worst}, "
+        f"where {got[worst]} should be {wanted[worst]} (up to {absolute} + {relative} * |expected| allowed)"
     )

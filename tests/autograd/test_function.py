@@ -149,3 +149,10 @@ def test_gradgradcheck_catches_a_constant_in_backward(fast_mode):
     assert not torch.autograd.gradgradcheck(
         square.apply, positive_leaf(0, 3), raise_exception=False, fast_mode=fast_mode
     )
+
+
+def test_function_that_no_gradient_reaches_gets_zeros():
+    x = leaf([1.0])
+    shifted = function_of(lambda _, x: x * 1, lambda _, grad: grad + 1).apply(x)
+    function_of(lambda _, x: x * 1, lambda *_: None).apply(shifted).backward()
+    assert x.grad.tolist() == [1]

@@ -84,3 +84,7 @@ def test_demo_names_a_damaged_file(tmp_path):
     result = rushlight("run", str(DEMO), "--data", str(tmp_path))
     assert result.returncode == 1
     assert f"{name} is damaged" in result.stderr
+
+
+def test_missing_feature_says_so():
+    assert "FFT are not supported yet" in python("-c", "import rushlight; rushlight.fft").stderr

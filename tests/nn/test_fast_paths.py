@@ -126,3 +126,10 @@ def test_buffer_cache_is_bounded():
     for size in range(1, 200):
         torch.empty(size * 2**17)
     assert 0 < backend.native.cached_bytes() <= 2**30
+
+
+def test_hook_can_view_its_part_of_a_channels_last_gradient():
+    part, shapes = F.conv2d(torch.rand(2, 3, 4, 4), torch.rand(3, 3, 1, 1, requires_grad=True)), []
+    part.register_hook(lambda grad: shapes.append(grad.view(-1).shape))
+    F.conv2d(torch.cat([part, part]), torch.rand(3, 3, 1, 1)).sum().backward()
+    assert shapes == [(96,)]

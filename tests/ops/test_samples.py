@@ -1,6 +1,7 @@
 """What must hold for every entry of the sample table."""
 
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -111,3 +112,20 @@ def test_pointwise_forms_agree(name, shape):
         result, *gradients = run(f"x.clone().{name}_({other})")
         np.testing.assert_array_equal(result, expected[0])
         assert_all_close(gradients, expected[1:] or [np.zeros_like(each) for each in gradients], 1e-6)
+
+
+# Settings and questions about types, which are tested where they are used.
+NOT_OPS = re.compile(r"[gs]et_.*|is_.*_enabled|.*seed|can_cast|promote_types|result_type")
+
+
+@pytest.mark.parametrize(
+    "namespace", [torch, torch.nn.functional, torch.linalg, torch.special], ids=lambda m: m.__name__
+)
+def test_every_op_has_a_sample(namespace):
+    """An alias counts as its op, and an in-place form as the op that it is made from."""
+    words = set(re.findall(r"\w+", " ".join(sample.code for sample in SAMPLES)))
+    names = getattr(namespace, "__all__", [name for name in dir(namespace) if not name.startswith("_")])
+    ops = {name: op for name in names if inspect.isfunction(op := getattr(namespace, name))}
+    sampled = {op for name, op in ops.items() if name in words}
+    covered = {name for name, op in ops.items() if op in sampled or op.__name__ in words}
+    assert not [name for name in ops if not ({name, name.rstrip("_")} & covered or NOT_OPS.fullmatch(name))]

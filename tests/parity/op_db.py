@@ -40,7 +40,11 @@ def title(entry):
     return f"{entry.name}.{entry.variant_test_name}".rstrip(".")
 
 
-ENTRIES = [entry for entry in op_db if find(entry.name)]
+def dtypes_of(entry):
+    return [dtype for dtype in (torch.float32, torch.int64, torch.bool) if dtype in entry.supported_dtypes("cpu")]
+
+
+ENTRIES = [entry for entry in op_db if find(entry.name) and dtypes_of(entry)]
 
 
 def _seeded(function, *args, **kwargs):
@@ -85,6 +89,8 @@ def arguments(sample, library, precision=None):
     def copy(tensor):
         if tensor.layout != torch.strided or tensor.is_complex() or tensor.device.type != "cpu":
             raise Unsupported(tensor.type())
+        if tensor.ndim > 64:
+            raise Unsupported("more dimensions than NumPy has")
         storage = tensor.untyped_storage()
         key = storage.data_ptr(), tensor.dtype
         if key not in storages:
@@ -108,6 +114,8 @@ def arguments(sample, library, precision=None):
                 return getattr(rushlight, str(value).removeprefix("torch."))
             except AttributeError:
                 raise Unsupported(value) from None
+        if isinstance(value, torch.nn.PairwiseDistance):
+            return functools.partial(rushlight.nn.functional.pairwise_distance, p=value.norm, eps=value.eps)
         if isinstance(value, torch.Size):
             return rushlight.Size(value)
         return rushlight.device(str(value)) if isinstance(value, torch.device) else value
@@ -127,8 +135,15 @@ def _weighted_gradients(library, outputs, inputs, create_graph):
 def evaluate(library, function, entry, sample, orders, precision=None):
     """A list with the results, and then the derivatives of each order up to `orders`."""
     args, kwargs = arguments(sample, library, precision)
+    if entry.name in ("sort", "argsort"):
+        kwargs["stable"] = True  # otherwise the order of ties is not defined
     library.manual_seed(0)
     results = _flat(function(*args, **kwargs))
+    if entry.name.endswith("svd"):
+        # The vectors that only complete a basis are arbitrary.
+        u, values, v = results
+        count = values.shape[-1]
+        results = [u[..., :count], values, v[..., :count] if entry.name == "svd" else v[..., :count, :]]
     if entry.name in UP_TO_SIGN:
         results = [each * each for each in results]
     if entry.name in UP_TO_TIES and not results[0].is_floating_point():
@@ -143,7 +158,7 @@ def evaluate(library, function, entry, sample, orders, precision=None):
 def _values(result):
     if not hasattr(result, "detach"):
         return np.asarray(result if isinstance(result, bool | int | float) else str(result))
-    return (result.detach().double() if result.is_floating_point() else result).numpy()
+    return (result.detach().double() if result.is_floating_point() else result).numpy(force=True)
 
 
 def assert_same(entry, ours, theirs, exact):

@@ -11,7 +11,18 @@ import pytest
 import torch
 
 import rushlight
-from tests.parity.op_db import ENTRIES, UNSET, Unsupported, arguments, assert_same, evaluate, find, our_version, title
+from tests.parity.op_db import (
+    ENTRIES,
+    UNSET,
+    Unsupported,
+    arguments,
+    assert_same,
+    dtypes_of,
+    evaluate,
+    find,
+    our_version,
+    title,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning", "ignore::DeprecationWarning")
 DIFFERENCES = (Path(__file__).parents[2] / "docs" / "differences.md").read_text()
@@ -53,10 +64,6 @@ def check(entry, sample, theirs, ours, orders):
         raise
 
 
-def dtypes_of(entry):
-    return [dtype for dtype in (torch.float32, torch.int64, torch.bool) if dtype in entry.supported_dtypes("cpu")]
-
-
 @pytest.mark.parametrize("entry", cases(ENTRIES, listed_under("Results")))
 def test_results_and_derivatives(entry, record_property):
     count = 0
@@ -68,7 +75,7 @@ def test_results_and_derivatives(entry, record_property):
     assert count
 
 
-@pytest.mark.parametrize("entry", cases([entry for entry in ENTRIES if dtypes_of(entry)], listed_under("Forms")))
+@pytest.mark.parametrize("entry", cases(ENTRIES, listed_under("Forms")))
 def test_method_in_place_and_out_forms(entry):
     """Each form that PyTorch has must exist, and give what our function gives."""
     function, short = our_version(entry.op, entry.name), entry.name.rpartition(".")[2]
@@ -107,12 +114,19 @@ def _into(function, out, *args, **kwargs):
 def error_inputs_of(entry):
     for case in entry.error_inputs("cpu") if entry.error_inputs_func else ():
         try:
-            yield case, arguments(case.sample_input, rushlight)
+            ours, (args, kwargs) = (arguments(case.sample_input, library) for library in (rushlight, torch))
         except Unsupported:
             continue
+        # The database lists a few calls that PyTorch itself accepts.
+        try:
+            entry.op(*args, **kwargs)
+        except case.error_type:
+            yield case, ours
 
 
-@pytest.mark.parametrize("entry", cases([entry for entry in ENTRIES if entry.error_inputs_func], listed_under("Errors")))
+@pytest.mark.parametrize(
+    "entry", cases([entry for entry in ENTRIES if entry.error_inputs_func], listed_under("Errors"))
+)
 def test_refuses_what_pytorch_refuses(entry):
     function, wrong = our_version(entry.op, entry.name), []
     for case, (args, kwargs) in error_inputs_of(entry):

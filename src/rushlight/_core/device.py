@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TypeAlias
 
 __all__ = [
-    "channels_last", "channels_last_3d", "contiguous_format", "device", "layout", "memory_format", "preserve_format",
-    "strided",
+    "channels_last", "channels_last_3d", "contiguous_format", "device", "get_default_device", "layout", "memory_format",
+    "preserve_format", "set_default_device", "strided",
 ]  # fmt: skip
 
 _TYPES = ("cpu", "cuda", "mps", "xpu", "xla", "hip", "hpu", "mtia", "meta")
@@ -91,3 +91,13 @@ def require_cpu(where: Device, how: layout | None = None) -> None:
             f"Torch not compiled with CUDA enabled: rushlight runs on the CPU, but got device {where!r}"
         )
     raise RuntimeError(f"rushlight runs on the CPU, but got device {where!r}")
+
+
+def set_default_device(device: Device) -> None:
+    """Accepts the CPU, which is the default already, and raises for any other device."""
+    require_cpu(device)
+
+
+def get_default_device() -> device:
+    """The CPU."""
+    return CPU

@@ -72,7 +72,9 @@ class BackwardPass:
     def _visit(self, node: Node, needed: Sequence[object], is_target: bool) -> None:
         grads = self.sums.pop(node, None)
         if grads is None:
-            return
+            if not node._always_runs:
+                return
+            grads = [None] * node._outputs
         hooks = node._hooks
         if id(grads[0]) in self.owned and grads[0]._array.size >= LARGE and hooks is None and not is_target:
             grads[0]._disposable = node._returns_fresh_gradients
@@ -104,7 +106,13 @@ class BackwardPass:
             node._release()
         for edge, is_needed, result in zip(node._edges, needed, results):  # noqa: B905 - `strict` is slow
             if is_needed and result is not None:
-                self._add(edge, result, fresh and (result is not grads[0] and len(grads) == 1), node._name)  # type: ignore[arg-type]
+                # A result that shares the incoming gradient's memory also shares its write counter.
+                is_new = (
+                    fresh
+                    and len(grads) == 1
+                    and getattr(result, "_writes", None) is not getattr(grads[0], "_writes", None)
+                )
+                self._add(edge, result, is_new, node._name)  # type: ignore[arg-type]
 
     def _run_output_hooks(self, hooks: NodeHooks, grads: list[Any]) -> None:
         for position, table in hooks.on_output.items():

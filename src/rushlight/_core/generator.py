@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Self, SupportsInt
+from typing import TYPE_CHECKING, Self, SupportsInt
+
+import numpy as np
 
 from .._random import Stream, fresh_seed
 from .device import CPU, Device, require_cpu
+from .tensor_base import TensorBase, wrap
 
-__all__ = ["Generator", "default_generator", "initial_seed", "manual_seed", "seed"]
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 
 class Generator:
@@ -33,6 +39,23 @@ class Generator:
         """The seed that the stream started from."""
         return self._stream.seed
 
+    def get_state(self) -> Tensor:
+        """The state as a uint8 tensor, which PyTorch's generator can take too."""
+        return wrap(np.frombuffer(self._stream.to_bytes(), np.uint8).copy())
+
+    def set_state(self, new_state: Tensor) -> Self:
+        """Continue from what `get_state` returned, here or in PyTorch."""
+        if not isinstance(new_state, TensorBase) or new_state._array.dtype != np.uint8:
+            raise TypeError(
+                f"RNG state must be a torch.ByteTensor, but got {getattr(new_state, 'dtype', type(new_state))}"
+            )
+        self._stream.load_bytes(new_state._array.tobytes())
+        return self
+
+    def clone_state(self) -> Generator:
+        """A new generator that continues as this one would."""
+        return Generator().set_state(self.get_state())
+
 
 default_generator = Generator()
 default_generator.seed()
@@ -57,3 +80,13 @@ def seed() -> int:
 def initial_seed() -> int:
     """The seed of the default generator."""
     return default_generator.initial_seed()
+
+
+def get_rng_state() -> Tensor:
+    """The state of the default generator."""
+    return default_generator.get_state()
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    """Restore the default generator from `get_rng_state`, ours or PyTorch's."""
+    default_generator.set_state(new_state)

@@ -77,6 +77,8 @@ class Node:
 
     # Whether a private tensor that `_backward` returns belongs to nobody else.
     _returns_fresh_gradients = True
+    # Whether it runs even when no gradient has reached it.
+    _always_runs = False
 
     def __init__(self, name: str, edges: Sequence[Edge | None], outputs: int = 1) -> None:
         self._name = name

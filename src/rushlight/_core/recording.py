@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .grad_mode import mode
 from .graph import Edge, Gradient, Node, Saved, edge_of, save
+from .subclasses import inherited, pass_on
 from .tensor_base import TensorBase
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ def rule_node(name: str, rules: Sequence[Rule], result: Tensor | None) -> RuleNo
 
 def record(name: str, result: Tensor, *rules: Rule) -> Tensor:
     """Make `result` differentiable by these rules, if it needs to be, and return it."""
+    if inherited:
+        pass_on(result, (rule[0] for rule in rules))
     if mode.enabled:
         array = result._array
         if array.dtype.kind not in "biu" and (node := rule_node(name, rules, result)):
@@ -94,6 +97,8 @@ def record_jointly(
     `derivative(grad, needed, *values)` returns a gradient for each input. With several results,
     `grad` is a list, which holds None for a result that nothing depended on.
     """
+    if inherited:
+        pass_on(tuple(results), inputs)
     if not mode.enabled:
         return
     edges: list[Edge | None] = [edge_of(value) for value in inputs]

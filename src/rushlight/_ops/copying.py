@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .._dtypes import dtype as DType
     from .._tensor import Tensor
 
-__all__ = ["clone", "detach"]
+__all__ = ["clone", "detach", "fill", "fill_", "zero_"]
 
 _CHANNELS_LAST_DIMS = {devices.channels_last: 4, devices.channels_last_3d: 5}
 
@@ -124,3 +124,8 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
 def zero_(input: Tensor) -> Tensor:
     """Set every element to zero."""
     return fill_(input, 0)
+
+
+def fill(input: Tensor, value: Operand) -> Tensor:
+    """A tensor like `input` in which every element is `value`."""
+    return fill_(clone(input), value)

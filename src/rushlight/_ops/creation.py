@@ -14,7 +14,7 @@ import numpy as np
 from .. import _dtypes
 from .._core.device import Device, contiguous_format, layout, memory_format, require_cpu
 from .._core.recording import require_tensor
-from .._core.shapes import Dims, new_shape
+from .._core.shapes import Dims, integers, new_shape
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import arrays
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = [
-    "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like",
+    "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "logspace", "ones", "ones_like",
+    "scalar_tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -275,6 +276,10 @@ def arange(
     first, last, stride = limits
     if stride == 0 or not math.isfinite(first + last) or not 0 <= (last - first) / stride < 2**63:
         raise RuntimeError(f"arange: cannot step from {first} to {last} by {stride}")
+    if dtype is _dtypes.int64 and not whole:
+        if int(stride) == 0:
+            raise ValueError(f"arange: step must be nonzero, but {stride} is zero as {dtype}")
+        first, last, stride, whole = int(first), int(last), int(stride), True
     count = int(-((first - last) // stride)) if whole else math.ceil((last - first) / stride)
     if not dtype.is_floating_point:
         first, stride = int(first), int(stride)
@@ -295,6 +300,7 @@ def linspace(
     pin_memory: bool = False,
 ) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`."""
+    (steps,) = integers("linspace", (steps,))
     if steps < 0 or any(isinstance(limit, TensorBase) and limit.ndim for limit in (start, end)):
         raise RuntimeError(f"linspace needs two numbers and a non-negative count, but got {start}, {end} and {steps}")
     dtype, first, last = chosen_type(dtype, out), as_number(start), as_number(end)
@@ -322,3 +328,37 @@ def eye(
     result = zeros(n, n if m is None else m, dtype=chosen_type(dtype, out))
     np.fill_diagonal(result._array, 1)
     return created(result, out, device, layout, requires_grad)
+
+
+def logspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    base: float = 10.0,
+    *,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`base` to the powers `linspace(start, end, steps)`."""
+    dtype = chosen_type(dtype, out)
+    if not dtype.is_floating_point:
+        start, end = int(start), int(end)
+    result = (float(base) ** linspace(start, end, steps, dtype=_dtypes.float64)).to(dtype)
+    return created(result, out, device, layout, requires_grad)
+
+
+def scalar_tensor(
+    s: Operand,
+    *,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with no dimensions, of the default floating-point type unless `dtype` is given."""
+    return created(full((), s, dtype=chosen_type(dtype, None)), None, device, layout, requires_grad)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     OneOrMore = Tensor | Sequence[Tensor]
     Seeds = Tensor | Sequence[Tensor | None] | None
 
+__all__ = ["detach_"]
+
 
 def as_tuple(values: Any) -> tuple[Any, ...]:
     return (values,) if isinstance(values, TensorBase) else tuple(values)

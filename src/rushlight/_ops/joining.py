@@ -55,7 +55,11 @@ def _part(grad: Tensor, key: Any) -> Tensor:
     if key is None:
         return grad.new_zeros(0)
     # Outside `create_graph`, slice the array itself, which leaves a channels-last gradient as it lies.
-    return grad[key] if mode.enabled else wrap_shared(grad._array[key], grad._writes)
+    if mode.enabled:
+        return grad[key]
+    part = wrap_shared(grad._array[key], grad._writes)
+    part._private = grad._private
+    return part
 
 
 @numpy_names

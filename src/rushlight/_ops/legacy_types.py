@@ -106,3 +106,10 @@ def new(self: Tensor, *arguments: Any, device: Device = None) -> Tensor:
 def set_default_tensor_type(t: type | str, /) -> None:
     """`set_default_dtype`, given a class such as `DoubleTensor` or its name."""
     _dtypes.set_default_dtype(dtype_named(t))
+
+
+def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
+    """The same memory and history as an instance of a subclass."""
+    result = record_view("AliasBackward0", settle(self).view(), (self, identity))
+    result.__class__ = cls
+    return result

@@ -20,6 +20,8 @@ def forward(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, Any], Tensor]
     """`self <op> other`. Other types get their own turn, and so `tensor == None` is False."""
 
     def method(self: Tensor, other: Any) -> Tensor:
+        if not isinstance(self, TensorBase):
+            raise TypeError(f"an operator of Tensor was called on a {type(self).__name__}")
         if isinstance(other, _OPERANDS):
             return op(self, other)
         return op(self, from_numpy(other)) if isinstance(other, np.ndarray) else NotImplemented
@@ -31,8 +33,6 @@ def reflected(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, Any], Tenso
     """`other <op> self`."""
 
     def method(self: Tensor, other: Any) -> Tensor:
-        if isinstance(other, _OPERANDS):
-            return op(other, self)
-        return op(from_numpy(other), self) if isinstance(other, np.ndarray) else NotImplemented
+        return op(other, self)
 
-    return method
+    return forward(method)

@@ -213,3 +213,8 @@ def require_same_type(name: str, **tensors: Tensor | None) -> None:
     if len({tensor._array.dtype for tensor in given.values()}) > 1:
         types = ", ".join(f"{label} is {tensor.dtype}" for label, tensor in given.items())
         raise RuntimeError(f"{name}: expected the same dtype throughout, but {types}")
+
+
+def widened(input: Tensor) -> Tensor:
+    """A 16-bit tensor as float32, so that a formula of several steps rounds only once. Others as they are."""
+    return input.float() if is_half(input._array.dtype) else input

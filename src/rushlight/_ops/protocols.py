@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import ctypes
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +15,10 @@ from .._core.tensor_base import TensorBase, settle, wrap_shared
 from .._kernels import arrays
 from .._kernels.arrays import Array, inverse_permutation, memory_order
 from .conversion import from_numpy, item, numpy
+from .exchange import shared_block
 from .joining import unbind
 from .printing import describe
+from .storage import storage_of
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -90,12 +94,15 @@ def deep_copy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
     if not self.is_leaf:
         raise RuntimeError(f"only leaf tensors support deepcopy, but this one was made by {self.grad_fn}; detach() it")
     array = settle(self)
-    # Tensors that are the very same memory stay so, as tied weights in a state dict must.
-    place = "rushlight memory", arrays.address(array), array.shape, array.strides, array.dtype
+    # The whole block is copied once, so that views of it, such as tied weights, stay views of one block.
+    block = storage_of(array)
+    place = "rushlight memory", arrays.address(block), block.nbytes
     if place not in memo:
-        memo[place] = arrays.copy(array), [0]
+        memo[place] = arrays.copy(block), [0]
     copied, writes = memo[place]
-    result = memo[id(self)] = wrap_shared(copied, writes, type(self))
+    offset = arrays.address(array) - arrays.address(block) if array.size else 0
+    same_view = np.ndarray(array.shape, array.dtype, copied.view(np.uint8), offset, array.strides)
+    result = memo[id(self)] = wrap_shared(same_view, writes, type(self))
     result._requires_grad = self._requires_grad
     result.__dict__.update(copy.deepcopy(_attributes(self), memo))
     if self._grad is not None and not getattr(self, "_is_parameter", False):
@@ -117,6 +124,10 @@ def _attributes(self: Tensor) -> dict[str, Any]:
 
 def pickled(self: Tensor) -> tuple[Any, ...]:
     array = settle(self)
+    block, context = shared_block(array), sys.modules.get("multiprocessing.context")
+    if block is not None and context is not None and context.get_spawning_popen() is not None:
+        geometry = array.shape, arrays.address(array) - ctypes.addressof(block), array.strides
+        return _attach, (type(self), block, self.dtype, *geometry, self.requires_grad), _attributes(self) or None
     order = list(range(array.ndim)) if arrays.is_expanded(array) else memory_order(array)
     # The bits travel as unsigned integers, since NumPy alone cannot name bfloat16.
     bits = arrays.contiguous(array.transpose(order)).view(f"u{array.itemsize}")
@@ -129,3 +140,22 @@ def unpickle(cls: type[Tensor], bits: Array, dtype: _dtypes.dtype, order: list[i
     result = wrap_shared(array, None, cls)
     result._requires_grad = requires_grad
     return result
+
+
+def _attach(
+    cls: type[Tensor],
+    block: Any,
+    dtype: _dtypes.dtype,
+    shape: tuple[int, ...],
+    offset: int,
+    strides: tuple[int, ...],
+    requires_grad: bool,
+) -> Tensor:
+    """A tensor over shared memory, in a process that is being started."""
+    result = wrap_shared(np.ndarray(shape, dtype._numpy, block, offset, strides), None, cls)
+    result._requires_grad = requires_grad
+    return result
+
+
+def reverse(self: Tensor) -> Tensor:
+    return self.flip(0) if self._array.ndim else self

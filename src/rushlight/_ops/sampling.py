@@ -14,10 +14,10 @@ import numpy as np
 from .. import _dtypes
 from .._core.device import Device, layout, memory_format
 from .._core.generator import Generator, stream_of
-from .._core.shapes import Dims, new_shape
-from .._core.tensor_base import is_strided, wrap
+from .._core.shapes import Dims, check_broadcasts_to, new_shape
+from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._core.writes import write, zero_gradient
-from .._kernels.arrays import Array, copy_into, memory_order
+from .._kernels.arrays import Array, copy_into, memory_order, widen
 from .._random import NORMAL_BLOCK
 from .creation import as_number, chosen_type, created, empty, empty_like
 from .promotion import require_floating
@@ -26,12 +26,16 @@ if TYPE_CHECKING:
     from .._dtypes import dtype as DType
     from .._tensor import Tensor
 
-__all__ = ["rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
+__all__ = ["rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm"]
+
+
+def _visible_order(tensor: Tensor) -> list[int]:
+    return memory_order(tensor._array) if is_strided(tensor) else list(range(tensor._array.ndim))
 
 
 def fill_randomly(name: str, target: Tensor, draw: Callable[[int], Array]) -> Tensor:
     """Fill a tensor with `draw(count)`, in the memory order that the user sees."""
-    order = memory_order(target._array) if is_strided(target) else list(range(target._array.ndim))
+    order = _visible_order(target)
 
     def change(array: Array) -> None:
         ordered = array.transpose(order)
@@ -117,11 +121,18 @@ def random_(
     return fill_randomly("RandomBackward0", input, draw)
 
 
-def bernoulli_(input: Tensor, p: float = 0.5, *, generator: Generator | None = None) -> Tensor:
+def bernoulli_(input: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with ones, each with probability `p`, and zeros."""
-    if not 0 <= p <= 1:
-        raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
-    return fill_randomly("BernoulliBackward0", input, lambda count: stream_of(generator).bernoulli(count, p))
+    stream = stream_of(generator)
+    chances = widen(p._array) if isinstance(p, TensorBase) else np.asarray(p)
+    if (wrong := chances[~((chances >= 0) & (chances <= 1))]).size:
+        raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={wrong[0]}")
+    if not isinstance(p, TensorBase):
+        return fill_randomly("BernoulliBackward0", input, lambda count: stream.bernoulli(count, p))
+    require_floating("bernoulli_", p)
+    check_broadcasts_to("bernoulli_", chances.shape, input._array.shape)
+    ordered = np.broadcast_to(chances, input.shape).transpose(_visible_order(input)).ravel()
+    return fill_randomly("BernoulliBackward0", input, lambda count: stream.uniform(count, chances.dtype) < ordered)
 
 
 def rand(
@@ -229,3 +240,26 @@ def randperm(
     (count,) = new_shape("randperm", (n,))
     result = wrap(stream_of(generator).permutation(count)).to(chosen_type(dtype, out, _dtypes.int64))
     return created(result, out, device, layout, requires_grad)
+
+
+def randint_like(
+    input: Tensor,
+    low: int | Tensor | None = None,
+    high: int | Tensor | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """`randint` with the shape, type and layout of `input`. A single bound is `high`."""
+    if high is None:
+        low, high = 0, low
+    if high is None:
+        raise TypeError("randint_like() needs an upper bound, high")
+    result = empty_like(input, dtype=dtype, memory_format=memory_format)
+    random_(result, 0 if low is None else as_number(low), as_number(high), generator=generator)
+    return created(result, None, device, layout, requires_grad)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._ops.history import as_tuple, differentiate
+from .._ops.joining import stack
 from .._tensor import Tensor
 
 
@@ -34,15 +35,25 @@ def grad(
     """The gradient of `outputs` with respect to each of `inputs`. No `.grad` changes.
 
     An input that the outputs do not depend on is an error, unless `allow_unused` makes its
-    gradient None or `materialize_grads` makes it zeros.
+    gradient None or `materialize_grads` makes it zeros. With `is_grads_batched`, each row of
+    `grad_outputs` gives a row of the results.
     """
     if not only_inputs:
         raise NotImplementedError("only_inputs=False is not supported; call backward() to accumulate gradients")
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True needs allow_unused to be True or left out, but it is False")
-    if is_grads_batched:
-        raise NotImplementedError("is_grads_batched=True is not supported")
     wanted = as_tuple(inputs)
+    if is_grads_batched:
+        batch = zip(*as_tuple(() if grad_outputs is None else grad_outputs), strict=True)
+        rows = [
+            grad(outputs, wanted, seeds, True, create_graph, True, allow_unused, False, materialize_grads)
+            for seeds in batch
+        ]
+        if not rows:
+            raise RuntimeError(
+                "is_grads_batched=True needs grad_outputs with a leading batch dimension that is not empty"
+            )
+        return tuple(None if column[0] is None else stack(column) for column in zip(*rows, strict=True))  # type: ignore[misc]
     results = []
     for position, result in enumerate(differentiate(outputs, grad_outputs, wanted, retain_graph, create_graph, False)):
         if result is None and materialize_grads:

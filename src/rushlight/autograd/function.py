@@ -14,6 +14,7 @@ from .._core.recording import record_jointly
 from .._core.tensor_base import peek, settle
 from .._core.views import MADE_BY_FUNCTION, View
 from .._core.writes import check_writable, move_history
+from .._ops.creation import zeros
 from .._tensor import Tensor
 
 
@@ -62,6 +63,7 @@ class _FunctionNode(Node):
 
     # A user's `backward` may return a tensor that it also keeps.
     _returns_fresh_gradients = False
+    _always_runs = True
 
     def __init__(
         self,
@@ -87,9 +89,8 @@ class _FunctionNode(Node):
 
     def _backward(self, grads: list[Any], needed: Sequence[object]) -> Sequence[Tensor | None]:  # noqa: ARG002
         if self._context.materialize_grads:
-            some = next(grad for grad in grads if grad is not None)
             grads = [
-                some.new_zeros(kind[0], dtype=kind[1]) if grad is None and kind else grad
+                zeros(kind[0], dtype=kind[1]) if grad is None and kind else grad
                 for grad, kind in zip(grads, self._output_types, strict=True)
             ]
         results = self._function.backward(self._context, *grads)

@@ -1,3 +1,3 @@
 """Tools around training."""
 
-from . import data
+from . import checkpoint, data, dlpack

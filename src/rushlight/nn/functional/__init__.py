@@ -6,8 +6,17 @@ from ..._ops.padding import pad
 from ..._ops.patches import fold, unfold
 from ..._ops.products import linear
 from ._activations import *
+from ._attention import *
 from ._classification import *
 from ._convolution import *
+from ._ctc import *
 from ._dropout import *
+from ._embedding import *
+from ._grids import *
+from ._margins import *
+from ._normalization import *
 from ._pooling import *
 from ._regression import *
+from ._resampling import *
+from ._unpooling import *
+from ._vectors import *

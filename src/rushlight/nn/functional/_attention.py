@@ -12,10 +12,9 @@ from ..._core.tensor_base import wrap
 from ..._dtypes import bool as boolean
 from ..._dtypes import float32
 from ..._ops.products import linear
-from ..._ops.promotion import follow_layout, require_floating, require_same_type
+from ..._ops.promotion import follow_layout, require_floating, require_same_type, widened
 from ..._tensor import Tensor
 from ._dropout import dropout
-from ._precision import widened
 
 __all__ = ["bilinear", "scaled_dot_product_attention"]
 

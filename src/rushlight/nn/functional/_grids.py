@@ -15,9 +15,8 @@ from ..._core.tensor_base import wrap
 from ..._kernels.arrays import Array, cast
 from ..._kernels.resampling import cubic_far, cubic_near
 from ..._ops.padding import pad
-from ..._ops.promotion import require_floating, require_same_type
+from ..._ops.promotion import require_floating, require_same_type, widened
 from ..._tensor import Tensor
-from ._precision import widened
 
 __all__ = ["affine_grid", "grid_sample"]
 

@@ -14,10 +14,9 @@ from ..._dtypes import float32
 from ..._kernels.arrays import Shape, is_half
 from ..._ops.normalization import batch_norm, check_norm_arguments, per_channel
 from ..._ops.padding import pad
-from ..._ops.promotion import require_floating, require_same_type
+from ..._ops.promotion import require_floating, require_same_type, widened
 from ..._tensor import Tensor
 from ._pooling import avg_pool2d
-from ._precision import widened
 
 __all__ = ["group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
 

@@ -7,9 +7,8 @@ import warnings
 
 from ..._core.recording import require_tensor
 from ..._ops import losses
-from ..._ops.activations import widened
 from ..._ops.comparison import where
-from ..._ops.promotion import common_type
+from ..._ops.promotion import common_type, widened
 from ..._ops.similarity import at_least
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced

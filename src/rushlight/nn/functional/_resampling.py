@@ -17,10 +17,9 @@ from ..._kernels.arrays import Shape
 from ..._kernels.resampling import Resampling, plan
 from ..._ops.convolution import images_like
 from ..._ops.pooling import adaptive_avg_pool
-from ..._ops.promotion import require_floating
+from ..._ops.promotion import require_floating, widened
 from ..._ops.shuffles import channel_shuffle, pixel_shuffle, pixel_unshuffle
 from ..._tensor import Tensor
-from ._precision import widened
 
 __all__ = [
     "channel_shuffle", "interpolate", "pixel_shuffle", "pixel_unshuffle", "upsample", "upsample_bilinear",

@@ -27,12 +27,23 @@ class DataLoader(Generic[_Sample_co]):
         collate_fn: Callable[[Any], Any] | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
-        *,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: object = None,
         generator: Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
     ) -> None:
         if num_workers != 0:
             error = ValueError if num_workers < 0 else NotImplementedError
             raise error(f"num_workers={num_workers}: worker processes are not supported yet, so it must be 0")
+        for_workers = timeout, multiprocessing_context, prefetch_factor, persistent_workers
+        if for_workers != (0, None, None, False):
+            raise ValueError(
+                f"timeout, multiprocessing_context, prefetch_factor and persistent_workers need workers: {for_workers}"
+            )
+        self.timeout, self.worker_init_fn = timeout, worker_init_fn
         if sampler is not None and shuffle:
             raise ValueError("sampler option is mutually exclusive with shuffle")
         if batch_sampler is not None and (batch_size != 1 or shuffle or sampler is not None or drop_last):
@@ -68,7 +79,7 @@ class DataLoader(Generic[_Sample_co]):
         keys = iter(self._keys())
         # PyTorch draws a seed for its workers here even if it has none, and later draws depend on that.
         draw_seed(self.generator)
-        return map(self._fetch, keys)
+        return _Epoch(self, keys)
 
     def _fetch(self, key: Any) -> Any:
         dataset = self.dataset
@@ -78,3 +89,16 @@ class DataLoader(Generic[_Sample_co]):
             return list(dataset[list(key)])
         fetch_many = getattr(dataset, "__getitems__", None)
         return self.collate_fn(fetch_many(key) if fetch_many else [dataset[index] for index in key])
+
+
+class _Epoch(Iterator[Any]):
+    """One pass over a loader. It has a length, which progress bars ask for."""
+
+    def __init__(self, loader: DataLoader[Any], keys: Iterator[Any]) -> None:
+        self._loader, self._keys = loader, keys
+
+    def __next__(self) -> Any:
+        return self._loader._fetch(next(self._keys))
+
+    def __len__(self) -> int:
+        return len(self._loader)

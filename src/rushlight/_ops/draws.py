@@ -1,0 +1,152 @@
+"""Random draws from distributions other than the plain uniform and normal ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.device import Device, layout
+from .._core.generator import Generator, stream_of
+from .._core.recording import record, require_tensor
+from .._core.shapes import broadcast_shapes_of
+from .._core.tensor_base import TensorBase, peek, wrap
+from .._core.writes import deliver, zero_gradient
+from .._kernels import quiet
+from .._kernels.arrays import Array, widen
+from .creation import chosen_type, created, empty
+from .promotion import Operand, require_floating
+from .sampling import bernoulli_, fill_randomly, normal_
+
+if TYPE_CHECKING:
+    from .._dtypes import dtype as DType
+    from .._tensor import Tensor
+
+__all__ = ["bernoulli", "multinomial", "normal"]
+
+_FLOAT64 = np.dtype(np.float64)
+# Beyond this, float32 cannot tell the cumulative probabilities of neighbouring categories apart.
+_MOST_CATEGORIES = 2**24
+
+
+def _from_uniform(name: str, input: Tensor, quantile: Callable[[Array], Array], generator: Generator | None) -> Tensor:
+    return fill_randomly(name, input, lambda count: quantile(stream_of(generator).uniform(count, _FLOAT64)))
+
+
+def _require_positive(name: str, input: Tensor, parameter: str, value: float) -> None:
+    if not value > 0:
+        raise RuntimeError(f"{name} expects {parameter} > 0.0, but found {parameter}={value}")
+    require_floating(name, input)
+
+
+def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with exponentially distributed numbers of mean `1 / lambd`."""
+    _require_positive("exponential_", input, "lambda", lambd)
+    return _from_uniform("ExponentialBackward0", input, lambda u: -np.log1p(-u) / lambd, generator)
+
+
+def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with Cauchy distributed numbers."""
+    _require_positive("cauchy_", input, "sigma", sigma)
+    return _from_uniform("CauchyBackward0", input, lambda u: median + sigma * np.tan(np.pi * (u - 0.5)), generator)
+
+
+def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
+    """Fill with the number of trials up to the first success, each of probability `p`."""
+    if not 0 < p < 1:
+        raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
+    return _from_uniform("GeometricBackward0", input, lambda u: np.ceil(np.log(u) / math.log1p(-p)), generator)
+
+
+def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
+    """Fill with numbers whose logarithm is normally distributed."""
+    _require_positive("log_normal_", input, "std", std)
+    stream = stream_of(generator)
+    return fill_randomly("LogNormalBackward0", input, lambda count: np.exp(stream.normal_in_pairs(count) * std + mean))
+
+
+def bernoulli(
+    input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Tensor | None = None
+) -> Tensor:
+    """Ones, with the probabilities in `input` or all with probability `p`, and zeros."""
+    require_tensor("bernoulli", input)
+    result = bernoulli_(input.new_empty(input.shape), peek(input) if p is None else p, generator=generator)
+    return deliver(record("BernoulliBackward0", result, (input, zero_gradient)), out)
+
+
+def normal(
+    mean: Operand = 0.0,
+    std: Operand = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DType | None = None,
+    layout: layout | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,  # noqa: ARG001 - a hint with no meaning on a CPU
+) -> Tensor:
+    """Normally distributed numbers: one for each broadcast `mean` and `std`, or `size` of them for two numbers."""
+    tensors: list[Tensor] = [each for each in (mean, std) if isinstance(each, TensorBase)]  # type: ignore[misc]
+    if size is not None:
+        result = normal_(empty(size, dtype=chosen_type(dtype, out)), float(mean), float(std), generator=generator)
+        return created(result, out, device, layout, requires_grad)
+    if not tensors or dtype is not None or requires_grad:
+        raise TypeError("normal() takes a tensor as mean or std, or else two numbers with a size and then a dtype")
+    result = empty(broadcast_shapes_of(each.shape for each in tensors), dtype=tensors[0].dtype)
+    if isinstance(std, TensorBase):
+        if not (std._array >= 0).all():
+            raise RuntimeError(f"normal expects all elements of std >= 0.0, but the least is {std._array.min()}")
+        normal_(result, generator=generator).mul_(wrap(std._array))
+    else:
+        normal_(result, 0, std, generator=generator)
+    result.add_(wrap(mean._array) if isinstance(mean, TensorBase) else mean)
+    record("NormalBackward0", result, (mean, zero_gradient), (std, zero_gradient))
+    return created(result, out, device, layout, False)
+
+
+def multinomial(
+    input: Tensor,
+    num_samples: int,
+    replacement: bool = False,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`num_samples` category indices for each row of weights."""
+    _check_weights(input, num_samples, replacement)
+    if out is not None and out._array.dtype != np.int64:
+        raise RuntimeError(f"multinomial expects an int64 tensor as out, but got {out.dtype}")
+    weights = np.atleast_2d(widen(input._array))
+    if replacement and num_samples > 1:
+        totals = np.cumsum(weights, 1)
+        draws = stream_of(generator).uniform(len(weights) * num_samples, _FLOAT64).reshape(-1, num_samples)
+        rows = [np.searchsorted(row / row[-1], each) for row, each in zip(totals, draws, strict=True)]
+        picks = np.array(rows, np.int64)
+    else:
+        # Let each category wait an exponential time at the rate of its weight, and take the first to finish.
+        waits = exponential_(input.new_empty(weights.shape), generator=generator)
+        speeds = quiet().run(np.divide, weights, widen(waits._array))
+        picks = speeds.argmax(1) if num_samples == 1 else np.argsort(-speeds, 1, stable=True)[:, :num_samples].copy()
+    return deliver(wrap(picks.astype(np.int64).reshape(*input.shape[:-1], num_samples)), out)
+
+
+def _check_weights(input: Tensor, count: int, replacement: bool) -> None:
+    require_tensor("multinomial", input)
+    if input.ndim not in (1, 2) or not input.is_floating_point() or input.shape[-1] > _MOST_CATEGORIES:
+        raise RuntimeError(
+            "multinomial takes a floating-point vector or matrix with at most 2^24 categories, "
+            f"but got {input.dtype} of shape {list(input.shape)}"
+        )
+    if count <= 0 or (count > input.shape[-1] and not replacement):
+        raise RuntimeError(
+            f"cannot draw {count} samples from {input.shape[-1]} categories with replacement={replacement}"
+        )
+    weights = widen(input._array)
+    if (wrong := weights[~(np.isfinite(weights) & (weights >= 0))]).size:
+        raise RuntimeError(f"probability tensor contains either `inf`, `nan` or element < 0: {wrong[0]}")
+    if not weights.any(-1).all():
+        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")

@@ -1,0 +1,100 @@
+"""Sharing memory with other libraries and with other processes."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.device import Device, require_cpu
+from .._core.tensor_base import is_strided, settle
+from .._kernels.arrays import Array, copy_into, inverse_permutation, memory_order
+from .conversion import from_numpy
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+__all__ = ["from_dlpack", "frombuffer"]
+
+_DLPACK_CPU = (1, 0)
+
+
+def frombuffer(
+    buffer: Any, *, dtype: _dtypes.dtype, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
+    """A vector over the memory of an object with the buffer protocol. A read-only buffer is copied."""
+    available = memoryview(buffer).nbytes - offset
+    wanted = available if count < 0 else count * dtype.itemsize
+    if offset < 0 or not 0 < wanted <= available or wanted % dtype.itemsize:
+        raise ValueError(
+            f"a buffer of {available + offset} bytes does not hold count={count} {dtype} values at offset {offset}"
+        )
+    return from_numpy(np.frombuffer(buffer, np.uint8, wanted, offset).view(dtype._numpy)).requires_grad_(requires_grad)
+
+
+class _Capsule:
+    """NumPy takes only objects that make a DLPack capsule, and not the capsule itself."""
+
+    def __init__(self, capsule: Any) -> None:
+        self.capsule = capsule
+
+    def __dlpack__(self, **_options: Any) -> Any:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+
+def from_dlpack(ext_tensor: Any, *, device: Device = None, copy: bool | None = None) -> Tensor:
+    """A tensor that shares the memory of another library's array."""
+    require_cpu(device)
+    result = from_numpy(np.from_dlpack(ext_tensor if hasattr(ext_tensor, "__dlpack__") else _Capsule(ext_tensor)))  # type: ignore[arg-type,unused-ignore]
+    return result.clone() if copy else result
+
+
+def dlpack(
+    self: Tensor,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    if self.requires_grad:
+        raise BufferError("Can't export tensors that require gradient, use tensor.detach()")
+    array: Any = settle(self)
+    return array.__dlpack__(
+        stream=None if stream == -1 else stream, max_version=max_version, dl_device=dl_device, copy=copy
+    )
+
+
+def dlpack_device(_self: Tensor) -> tuple[int, int]:
+    return _DLPACK_CPU
+
+
+def shared_block(array: Any) -> Any:
+    """The block of memory, shared between processes, that an array lies in; or None."""
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return array if isinstance(array, ctypes.Array) and hasattr(array, "_wrapper") else None
+
+
+def is_shared(self: Tensor) -> bool:
+    """Whether child processes see this tensor's memory."""
+    return shared_block(self._array) is not None
+
+
+def share_memory_(self: Tensor) -> Tensor:
+    """Move the elements to memory that child processes see too. Older views keep the old memory."""
+    from multiprocessing import sharedctypes  # noqa: PLC0415 - slow to import, and rarely needed
+
+    if not is_shared(self):
+        order = memory_order(self._array) if is_strided(self) else list(range(self.ndim))
+        source = self._array.transpose(order)
+        block: Any = sharedctypes.RawArray(ctypes.c_uint8, max(source.nbytes, 1))
+        moved: Array = np.frombuffer(block, np.uint8, source.nbytes).view(source.dtype).reshape(source.shape)
+        self._array = copy_into(moved, source).transpose(inverse_permutation(order))
+        self._private, self._view = False, None
+    return self

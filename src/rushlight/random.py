@@ -1,0 +1,24 @@
+"""Seeds and the state of the default generator."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from ._core.device import Device, require_cpu
+from ._core.generator import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+
+__all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+
+
+@contextlib.contextmanager
+def fork_rng(devices: Sequence[Device] | None = None, enabled: bool = True) -> Iterator[None]:
+    """Whatever is drawn inside the block, the default generator afterwards continues from before it."""
+    for device in devices or ():
+        require_cpu(device)
+    state = get_rng_state()
+    try:
+        yield
+    finally:
+        if enabled:
+            set_rng_state(state)

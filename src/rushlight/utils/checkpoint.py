@@ -1,0 +1,119 @@
+"""Trading time for memory: drop what a function saved for `backward`, and compute it again there."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from .._core.generator import get_rng_state, set_rng_state
+from .._core.grad_mode import enable_grad, mode
+from .._core.graph import Node, Saved, edge_of, next_sequence_number
+from .._tensor import Tensor
+from ..random import fork_rng
+
+__all__ = ["checkpoint", "checkpoint_sequential"]
+
+_Result = TypeVar("_Result")
+
+
+def checkpoint(
+    function: Callable[..., _Result],
+    *args: Any,
+    use_reentrant: bool | None = None,
+    preserve_rng_state: bool = True,
+    **kwargs: Any,
+) -> _Result:
+    """`function(*args, **kwargs)`, whose intermediate values are not kept.
+
+    The graph is the usual one, so both values of `use_reentrant` give the same gradients.
+    """
+    if use_reentrant and kwargs:
+        raise ValueError(f"use_reentrant=True takes no keyword arguments, but got {list(kwargs)}")
+    if not mode.enabled:
+        return function(*args, **kwargs)
+    replay = _Replay(functools.partial(function, *args, **kwargs), _tensors((args, kwargs)), preserve_rng_state)
+    result, nodes = _traced(replay.call)
+    replay.names = [node._name for node in nodes]
+    for position, node in enumerate(nodes):
+        if any(lists := node._saved_lists()):
+            for saved in lists:
+                saved.clear()
+            node.register_prehook(functools.partial(replay.refill, position, lists))
+    return result  # type: ignore[no-any-return]
+
+
+def checkpoint_sequential(
+    functions: Sequence[Callable[[Any], Any]],
+    segments: int,
+    input: Any,
+    use_reentrant: bool | None = None,
+    preserve_rng_state: bool = True,
+) -> Any:
+    """Run `functions` in order, with a checkpoint around each of `segments` runs but the last."""
+
+    def run(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
+        return functools.reduce(lambda current, step: step(current), steps, value)
+
+    steps = list(functions)
+    if not 1 <= segments <= len(steps):
+        raise ValueError(f"cannot cut {len(steps)} functions into {segments} segments")
+    size = len(steps) // segments
+    for first in range(0, size * (segments - 1), size):
+        input = checkpoint(
+            run, steps[first : first + size], input, use_reentrant=use_reentrant, preserve_rng_state=preserve_rng_state
+        )
+    return run(steps[size * (segments - 1) :], input)
+
+
+class _Replay:
+    """Runs the function again when the first of its nodes is reached. It holds no node, so it makes no cycle."""
+
+    def __init__(self, call: Callable[[], Any], inputs: list[Tensor], preserve_rng_state: bool) -> None:
+        self.call, self.inputs = call, [(tensor, tensor._version) for tensor in inputs]
+        self.random_state = get_rng_state() if preserve_rng_state else None
+        self.names: list[str] = []
+        self.values: dict[int, list[list[Saved]]] | None = None
+
+    def refill(self, position: int, lists: list[list[Saved]], _grads: object) -> None:
+        if self.values is None:
+            self.values = self._run_again()
+        for saved, again in zip(lists, self.values.pop(position, ()), strict=False):
+            saved[:] = again
+
+    def _run_again(self) -> dict[int, list[list[Saved]]]:
+        for tensor, version in self.inputs:
+            if tensor._version != version:
+                raise RuntimeError(
+                    f"a checkpoint's input of shape {list(tensor.shape)} has been modified by an inplace operation"
+                )
+        with fork_rng(enabled=self.random_state is not None), enable_grad():
+            if self.random_state is not None:
+                set_rng_state(self.random_state)
+            _, nodes = _traced(self.call)
+        names = [node._name for node in nodes]
+        if names != self.names:
+            raise RuntimeError(f"a checkpointed function ran {self.names} at first, but {names} when run again")
+        self.inputs, self.call = [], tuple
+        return {position: node._saved_lists() for position, node in enumerate(nodes)}
+
+
+def _tensors(value: Any) -> list[Tensor]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, tuple | list):
+        return [tensor for item in value for tensor in _tensors(item)]
+    return [value] if isinstance(value, Tensor) else []
+
+
+def _traced(call: Callable[[], Any]) -> tuple[Any, list[Node]]:
+    """The result of a call, and the nodes that it made on the way there, in a repeatable order."""
+    start = next_sequence_number()
+    result = call()
+    nodes: dict[Node, None] = {}
+    edges = [edge_of(tensor) for tensor in _tensors(result)]
+    for edge in edges:
+        if edge is not None and isinstance(node := edge[0], Node) and node._sequence > start and node not in nodes:
+            nodes[node] = None
+            edges += node._edges
+    return result, list(nodes)

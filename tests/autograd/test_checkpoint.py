@@ -1,0 +1,50 @@
+"""Recomputing in backward what forward did not keep."""
+
+import weakref
+
+import pytest
+
+import rushlight as torch
+from rushlight import nn
+from rushlight.utils.checkpoint import checkpoint, checkpoint_sequential
+from tests.helpers import positive_leaf
+
+
+@pytest.mark.parametrize(
+    "run",
+    [lambda model, x: checkpoint(model, x, use_reentrant=False), lambda model, x: checkpoint_sequential(model, 2, x)],
+)
+def test_gradients_and_later_draws_are_unchanged(run):
+    def gradients(run):
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(3, 8), nn.Dropout(), nn.Tanh(), nn.Linear(8, 1), nn.Sigmoid())
+        run(model, torch.rand(5, 3)).sum().backward()
+        return [parameter.grad for parameter in model.parameters()], torch.rand(1)
+
+    torch.testing.assert_close(gradients(run), gradients(lambda model, x: model(x)), rtol=0, atol=0)
+
+
+def test_intermediate_values_are_freed():
+    watchers = []
+
+    def function(x):
+        hidden = x.exp()
+        watchers.append(weakref.ref(hidden._array))
+        return (hidden * hidden).sum()
+
+    loss = checkpoint(function, positive_leaf(0, 3))
+    assert watchers[0]() is None
+    loss.backward()
+    assert [watcher() for watcher in watchers] == [None, None]
+
+
+def test_second_derivatives():
+    assert torch.autograd.gradgradcheck(lambda x: checkpoint(lambda y: (y * y).tanh() * y, x), positive_leaf(0, 3))
+
+
+def test_changed_input_is_refused():
+    x = positive_leaf(0, 3) * 1
+    y = checkpoint(torch.log, x)
+    x.mul_(2)
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.sum().backward()

@@ -1,0 +1,74 @@
+"""Tensors as Python objects."""
+
+import copy
+import multiprocessing
+import pickle
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+
+
+def test_numbers_iteration_and_hashing():
+    x = torch.tensor([[1.5, 2], [3, 4]])
+    assert (len(x), float(x[0, 0]), int(x[1, 0]), f"{x[0, 0]:.2f}", 3 in x) == (2, 1.5, 3, "1.50", True)
+    assert [row.tolist() for row in reversed(x)] == [[3, 4], [1.5, 2]]
+    assert (["a", "b"][torch.tensor(1)], {x: 1}[x], x.clone() in {x}) == ("b", 1, False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.bool])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_keep_values_strides_and_attributes(duplicate, dtype):
+    x = torch.arange(6).reshape(2, 3).to(dtype).t()
+    x.note = ["mine"]
+    other = duplicate(x)
+    assert (other.tolist(), other.stride(), other.dtype, other.note) == (x.tolist(), (1, 3), dtype, ["mine"])
+    other.zero_()
+    assert x.any()
+
+
+def test_deepcopy_keeps_views_of_one_block_together():
+    base = torch.zeros(2, 3)
+    whole, row = copy.deepcopy((base, base[1]))
+    row += 1
+    assert (whole.sum().item(), base.sum().item()) == (3, 0)
+
+
+def test_results_keep_a_subclass_but_not_parameter():
+    class Image(torch.Tensor):
+        def brightness(self):
+            return self.mean().item()
+
+    x = Image([[1.0, 3.0]])
+    results = [x + 1, 2 * x, x[0], x.T, x > 0, torch.exp(x), torch.cat([x, x]), x.max(0).values, torch.ones(1) * x]
+    assert {type(result) for result in results} == {Image}
+    assert (x * 2).brightness() == 4
+    assert type(torch.ones(1).as_subclass(Image)) is Image
+    assert type(torch.nn.Parameter(x) * 2) is torch.Tensor
+
+
+def test_numpy_on_the_left_and_dlpack():
+    x = torch.tensor([1.0, 2.0])
+    assert (np.float64(2) * x).dtype is torch.float32
+    assert (np.array([3, 3], np.float32) - x).tolist() == [2, 1]
+    assert np.shares_memory(np.from_dlpack(x), x.numpy())
+
+
+@pytest.mark.parametrize("method", [m for m in ("fork", "spawn") if m in multiprocessing.get_all_start_methods()])
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_child_process_writes_to_shared_memory(method):
+    x = torch.ones(2, 2)
+    assert not x.is_shared()
+    child = multiprocessing.get_context(method).Process(target=torch.zero_, args=(x.share_memory_()[1],))
+    child.start()
+    child.join(60)
+    assert (x.is_shared(), x.tolist()) == (True, [[1, 1], [0, 0]])
+
+
+def test_assert_close_names_the_worst_element():
+    torch.testing.assert_close({"a": [torch.ones(2), 1.0]}, {"a": [torch.ones(2) + 1e-7, 1.0]})
+    with pytest.raises(AssertionError, match=r"(?s)index \(1,\).*\['a'\]"):
+        torch.testing.assert_close({"a": torch.tensor([1.0, 2.0])}, {"a": torch.ones(2)})
+    with pytest.raises(AssertionError, match="dtype"):
+        torch.testing.assert_close(torch.ones(1), torch.ones(1).double())
