@@ -14,10 +14,10 @@ demo: .venv/installed
 	$(BIN)/rushlight run examples/fashion_mnist.py
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -q --doctest-modules --ignore tests/parity tests src
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --doctest-modules --ignore tests/parity tests src
 
 parity: .venv/has-test .venv/has-torch
-	$(BIN)/python -m pytest -q tests/parity
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 tests/parity
 
 bench: .venv/installed .venv/has-torch
 	$(BIN)/python -m benchmarks.steps --chart docs/speed.svg

@@ -1,5 +1,7 @@
 """The grid of convolutions that the layer sweep measures."""
 
+import math
+import random
 from dataclasses import dataclass
 
 
@@ -147,3 +149,32 @@ FAMILIES = {
         Layer(2, 64, 32, (8, 8, 8), 2, stride=2, transposed=True),
     ],
 }
+
+
+def random_layers(count: int) -> list[Layer]:
+    """Seeded shapes that no constant was tuned on, of a million to a billion multiply-adds."""
+    choose, layers = random.Random(11).choice, []
+    while len(layers) < count:
+        inputs, outputs = (
+            choose([1, 3, 4, 8, 10, 12, 16, 20, 24, 32, 48, 64, 72, 96, 128, 256, 512]) for _ in range(2)
+        )
+        groups = math.gcd(inputs, outputs, choose([1, 1, 1, 1, 2, 8, 32]))
+        if choose([True] + [False] * 6):
+            outputs = groups = inputs
+        kernel, stride, dilation = (
+            choose([1, 1, 2, 3, 3, 3, 4, 5, 7]),
+            choose([1, 1, 1, 2, 2, 3]),
+            choose([1, 1, 1, 2, 4]),
+        )
+        size = choose(
+            [(128,), (2000,), *((side, side) for side in (7, 10, 14, 19, 28, 56, 75, 112)), (12,) * 3, (20,) * 3]
+        )
+        batch, transposed = choose([1, 2, 5, 8, 16, 33, 64]), choose([True] + [False] * 4)
+        pixels = batch * math.prod(size) * (stride ** len(size) if transposed else 1)
+        work = pixels * (kernel / stride) ** len(size) * inputs * outputs / groups
+        if size[0] > dilation * (kernel - 1) and 1e6 < work < 1e9 and pixels * max(inputs, outputs) < 6e6:
+            layers.append(Layer(batch, inputs, outputs, size, kernel, stride, dilation, groups, transposed))
+    return layers
+
+
+FAMILIES["random"] = random_layers(60)

@@ -137,7 +137,7 @@ struct Kernels {
   void (*max_pool_gradient)(const Pooling&);
   void (*map)(Function, const Loop&, float first, float second);
   void (*sum)(const float* input, Index outer, Index count, Index inner, float* out);
-  void (*log_softmax)(const float* input, Index rows, Index columns, float* out);
+  void (*softmax)(const float* input, Index rows, Index columns, bool logarithm, float* out);
   void (*batch_norm)(const BatchNorm&, const RunningStatistics&, float* out);
   void (*batch_norm_gradients)(const BatchNorm&, const BatchNormGradients&);
   void (*sgd)(const SgdStep&);

@@ -89,12 +89,12 @@ inline void bind_matrices(nanobind::module_& module) {
     kernels().sum(source, outer, count, inner, target);
   });
 
-  module.def("log_softmax", [](Input input, Output out) {
+  module.def("softmax", [](Input input, bool logarithm, Output out) {
     require_filled(input, 2);
     const Index rows = input.size(0), columns = input.size(1);
     float *source = input.contiguous(), *target = out.contiguous({rows, columns});
     Unlocked unlocked;
-    kernels().log_softmax(source, rows, columns, target);
+    kernels().softmax(source, rows, columns, logarithm, target);
   });
 
   module.def(

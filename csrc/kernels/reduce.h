@@ -105,11 +105,12 @@ inline void sum(const float* input, Index outer, Index count, Index inner, float
       });
 }
 
-inline void log_softmax(const float* input, Index rows, Index columns, float* out) {
+inline void softmax(const float* input, Index rows, Index columns, bool logarithm, float* out) {
   parallel_ranges(rows, 4 * max(columns, kLanes), [=](Range range) {
     const Vector lowest = broadcast(-__builtin_inff());
     for (Index row = range.first; row < range.end(); ++row) {
       const float* logits = input + row * columns;
+      float* results = out + row * columns;
       const auto read = [=](Index i, Index lanes) INLINE_LAMBDA {
         return lane_numbers() < static_cast<int>(lanes) ? load(logits + i, lanes) : lowest;
       };
@@ -119,11 +120,16 @@ inline void log_softmax(const float* input, Index rows, Index columns, float* ou
       });
       float peak = highest[0];
       for (int lane = 1; lane < kLanes; ++lane) peak = highest[lane] > peak ? highest[lane] : peak;
-      for_each_vector(columns,
-                      [&](Index i, Index lanes) INLINE_LAMBDA { total += exp(read(i, lanes) - peak); });
-      const float log_total = __builtin_logf(sum_lanes(total));
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
-        store(out + row * columns + i, load(logits + i, lanes) - peak - log_total, lanes);
+        const Vector weight = exp(read(i, lanes) - peak);
+        total += weight;
+        if (!logarithm) store(results + i, weight, lanes);
+      });
+      const float sum = sum_lanes(total), log_sum = __builtin_logf(sum);
+      for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
+        store(results + i,
+              logarithm ? load(logits + i, lanes) - peak - log_sum : load(results + i, lanes) / sum,
+              lanes);
       });
     }
   });

@@ -18,7 +18,7 @@ const Kernels table = {
     max_pool_gradient,
     map,
     sum,
-    log_softmax,
+    softmax,
     batch_norm,
     batch_norm_gradients,
     sgd,

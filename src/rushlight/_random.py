@@ -57,7 +57,8 @@ class Stream:
         if not (seeded and 0 < left <= _WORDS + 1):
             raise RuntimeError(f"Invalid mt19937 state: seeded is {seeded}, and {left} words are left")
         self.reseed(seed)
-        self.twister.set_state(("MT19937", np.frombuffer(words, "<u8").astype(np.uint32), _WORDS + 1 - left))
+        key = np.frombuffer(words, "<u8").astype(np.uint32)
+        self.twister.set_state({"bit_generator": "MT19937", "state": {"key": key, "pos": _WORDS + 1 - left}})
         self.spare_normal = spare if has_spare else None
 
     def words(self, count: int) -> Array:

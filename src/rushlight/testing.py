@@ -91,7 +91,8 @@ def _difference(a: Tensor, b: Tensor, rtol: float | None, atol: float | None, eq
         errors = np.where(wrong, np.abs(got - wanted), 0)
     worst = tuple(int(index) for index in np.unravel_index(errors.argmax(), errors.shape))
     return (
-        f"{'Tensor-likes' if a.ndim else 'Scalars'} are not close!\n\nMismatched elements: {wrong.sum()} / {wrong.size}\n"
+        f"{'Tensor-likes' if a.ndim else 'Scalars'} are not close!\n\n"
+        f"Mismatched elements: {wrong.sum()} / {wrong.size}\n"
         f"Greatest absolute difference: {errors[worst]} at index {worst}, "
         f"where {got[worst]} should be {wanted[worst]} (up to {absolute} + {relative} * |expected| allowed)"
     )

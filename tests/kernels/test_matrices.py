@@ -45,9 +45,9 @@ def test_sum_and_copy_in_any_memory_order(shape, length, data):
     assert_matches_twin(lambda a: (reduce.sum(a.transpose(order), axes), arrays.contiguous(a.transpose(order))), array)
 
 
-@given(SHAPES, st.integers(0, 2))
-def test_log_softmax(shape, axis):
-    assert_matches_twin(lambda a: reduce.log_softmax(a, axis % len(shape)), random_array(0, *shape) * 40)
+@given(SHAPES, st.integers(0, 2), st.booleans())
+def test_softmax(shape, axis, logarithm):
+    assert_matches_twin(lambda a: reduce.softmax(a, axis % len(shape), logarithm), random_array(0, *shape) * 40)
 
 
 @settings(max_examples=50)

@@ -136,7 +136,8 @@ def evaluate(library, function, entry, sample, orders, precision=None):
     """A list with the results, and then the derivatives of each order up to `orders`."""
     args, kwargs = arguments(sample, library, precision)
     if entry.name in ("sort", "argsort"):
-        kwargs["stable"] = True  # otherwise the order of ties is not defined
+        # Otherwise the order of ties is not defined.
+        args, kwargs = args[:1], kwargs | dict(zip(("dim", "descending"), args[1:], strict=False), stable=True)
     library.manual_seed(0)
     results = _flat(function(*args, **kwargs))
     if entry.name.endswith("svd"):

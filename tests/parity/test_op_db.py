@@ -69,8 +69,9 @@ def test_results_and_derivatives(entry, record_property):
     count = 0
     for dtype in dtypes_of(entry):
         differentiable = entry.supports_autograd and dtype.is_floating_point and entry.name not in UNSET
-        for count, sample in enumerate(samples_of(entry, dtype, differentiable), start=count + 1):  # noqa: B007, B020
+        for sample in samples_of(entry, dtype, differentiable):
             check(entry, sample, entry.op, our_version(entry.op, entry.name), 2 * differentiable)
+            count += 1
     record_property("samples", count)
     assert count
 

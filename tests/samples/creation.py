@@ -3,6 +3,12 @@
 from tests.samples.sample import sample
 
 SAMPLES = [
+    sample("torch.as_strided(x.contiguous().clone(), (2, 2), (1, 2), 1), torch.linalg.vector_norm(x, 3, 1)", (2, 3)),
+    sample(
+        "(x * 9).long() // 4, 7 % (x * 9).long().abs().add(1), (x * 9).long() << 2, 64 >> x.abs().long()",
+        (2, 3),
+        order=0,
+    ),
     sample("torch.logspace(-1, 2, 4), torch.logspace(0, 3, 4, 2, dtype=torch.int64), torch.scalar_tensor(2)"),
     sample("torch.fill(x, 3), torch.fill_(x.clone(), 2), torch.zero_(x.clone()), torch.detach(x) * 0", (2, 3)),
     sample("torch.frombuffer(bytearray(range(12)), dtype=torch.int16, count=3, offset=2), torch.from_dlpack(T([1.0]))"),

@@ -49,4 +49,9 @@ REARRANGING = [
     sample("F.max_unpool3d(*F.max_pool3d(x, 2, return_indices=True), 2)", (1, 2, 2, 4, 2)),
 ]
 
-SAMPLES = [*RESIZING, *GRIDS, *REARRANGING]
+SAMPLES = [
+    sample("F.upsample(x, scale_factor=2), F.upsample_nearest(x, 3), F.upsample_bilinear(x, 4)", (1, 2, 2, 3)),
+    *RESIZING,
+    *GRIDS,
+    *REARRANGING,
+]

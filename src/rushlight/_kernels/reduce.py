@@ -1,4 +1,4 @@
-"""Sums and the log-softmax."""
+"""Sums and the softmax."""
 
 from __future__ import annotations
 
@@ -56,22 +56,24 @@ def sum(array: Array, axes: Shape) -> Array:
     return result.reshape(shape).transpose(inverse_permutation(order))
 
 
-def log_softmax(array: Array, axis: int) -> Array:
+def softmax(array: Array, axis: int, logarithm: bool) -> Array:
     if is_half(array.dtype):
-        return cast(log_softmax(widen(array), axis), array.dtype)
+        return cast(softmax(widen(array), axis, logarithm), array.dtype)
     if not runs_natively(array) or array.ndim == 0:
-        return np.asarray(quiet().run(_log_softmax_twin, array, axis))
+        return np.asarray(quiet().run(_softmax_twin, array, axis, logarithm))
     rows = array.swapaxes(axis, -1)
     if not rows.flags.c_contiguous:
         order = [*(other for other in range(array.ndim) if other != axis), axis]
-        return log_softmax(contiguous(array.transpose(order)), array.ndim - 1).transpose(inverse_permutation(order))
+        result = softmax(contiguous(array.transpose(order)), array.ndim - 1, logarithm)
+        return result.transpose(inverse_permutation(order))
     out = empty(rows.shape)
-    backend.native.log_softmax(rows.reshape(-1, rows.shape[-1]), out.reshape(-1, rows.shape[-1]))
+    backend.native.softmax(rows.reshape(-1, rows.shape[-1]), logarithm, out.reshape(-1, rows.shape[-1]))
     return out.swapaxes(axis, -1)
 
 
-def _log_softmax_twin(array: Array, axis: int) -> Array:
+def _softmax_twin(array: Array, axis: int, logarithm: bool) -> Array:
     axes = (axis,) if array.ndim else ()
     shifted = np.asarray(array - array.max(axes, keepdims=True, initial=-np.inf))
-    result: Array = shifted - np.log(sum(np.asarray(np.exp(shifted)), axes))
+    weights = np.asarray(np.exp(shifted))
+    result: Array = shifted - np.log(sum(weights, axes)) if logarithm else weights / sum(weights, axes)
     return result

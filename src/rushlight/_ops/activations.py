@@ -11,18 +11,12 @@ from .._core.recording import record, require_tensor
 from .._core.tensor_base import donate
 from .._core.writes import deliver, in_place, zero_gradient
 from .._kernels import elementwise
-from .._kernels.arrays import is_half
 from .promotion import COMMON, FLOATING, compute, is_boolean, require_floating
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = ["relu", "relu_", "sigmoid", "sigmoid_", "tanh", "tanh_"]
-
-
-def widened(input: Tensor) -> Tensor:
-    """A 16-bit tensor as float32, so that a formula of several steps rounds only once."""
-    return input.float() if is_half(input._array.dtype) else input
 
 
 def relu(input: Tensor) -> Tensor:

@@ -11,8 +11,7 @@ from .._core.writes import deliver, in_place, zero_gradient
 from .._dtypes import promote_types
 from .._kernels.arrays import zeros
 from .products import check_dims, matmul
-from .promotion import is_boolean, require_same_type
-from .reductions import widened
+from .promotion import is_boolean, require_same_type, widened
 from .vector_products import outer
 
 if TYPE_CHECKING:

@@ -90,7 +90,7 @@ def normal(
     pin_memory: bool = False,  # noqa: ARG001 - a hint with no meaning on a CPU
 ) -> Tensor:
     """Normally distributed numbers: one for each broadcast `mean` and `std`, or `size` of them for two numbers."""
-    tensors: list[Tensor] = [each for each in (mean, std) if isinstance(each, TensorBase)]  # type: ignore[misc]
+    tensors: list[Tensor] = [each for each in (mean, std) if isinstance(each, TensorBase)]
     if size is not None:
         result = normal_(empty(size, dtype=chosen_type(dtype, out)), float(mean), float(std), generator=generator)
         return created(result, out, device, layout, requires_grad)

@@ -15,8 +15,8 @@ from .comparison import where
 from .decompositions import svdvals
 from .extremes import amax, amin
 from .joining import cat
-from .promotion import require_same_type
-from .reductions import check_out_type, kept_shape, require_floats, widened
+from .promotion import require_same_type, widened
+from .reductions import check_out_type, kept_shape, require_floats
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType

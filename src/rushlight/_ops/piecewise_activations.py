@@ -10,9 +10,9 @@ from .._core.recording import record, require_tensor
 from .._core.tensor_base import peek
 from .._core.writes import deliver, in_place
 from .._dtypes import float64
-from .activations import hardtanh, leaky_relu, widened
+from .activations import hardtanh, leaky_relu
 from .comparison import where
-from .promotion import is_boolean, require_floating, require_same_type
+from .promotion import is_boolean, require_floating, require_same_type, widened
 
 if TYPE_CHECKING:
     from .._core.generator import Generator

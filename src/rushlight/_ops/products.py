@@ -105,8 +105,10 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     return matmul(input, vec, out=out)
 
 
-def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`, for input (..., in) and weight (out, in)."""
+    if out is not None:
+        return deliver(linear(input, weight, bias), out)
     _check_operands("linear", input, weight)
     x, w = input._array, weight._array
     if not x.ndim or w.ndim not in (1, 2) or x.shape[-1] != w.shape[-1]:

@@ -14,8 +14,9 @@ from .._core.shapes import Dims, axes_of, numpy_names
 from .._core.tensor_base import wrap, wrap_shared
 from .._core.writes import deliver
 from .._kernels import quiet, reduce
-from .._kernels.arrays import Array, Shape, cast, is_half, widen
+from .._kernels.arrays import Array, Shape, cast, widen
 from .comparison import where
+from .promotion import widened
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
@@ -39,11 +40,6 @@ def spread_over(grad: Tensor, shape: Shape, axes: Shape) -> Tensor:
         return grad.reshape(kept_shape(shape, axes)).expand(shape)
     # The same view, but one that leaves a channels-last gradient as it lies.
     return wrap_shared(np.broadcast_to(grad._array.reshape(kept_shape(shape, axes)), shape), grad._writes)
-
-
-def widened(input: Tensor) -> Tensor:
-    """The input in the type that it computes in, which is float32 for the 16-bit types."""
-    return input.to(_dtypes.float32) if is_half(input._array.dtype) else input
 
 
 def require_floats(name: str, input: Tensor) -> None:

@@ -12,9 +12,8 @@ from .._core.recording import record
 from .._core.tensor_base import peek
 from .._core.writes import deliver, in_place
 from .._kernels.arrays import Array
-from .activations import widened
 from .comparison import where
-from .promotion import COMMON, compute, require_floating
+from .promotion import COMMON, compute, require_floating, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

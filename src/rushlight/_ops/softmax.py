@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _dtypes
+from .._core.grad_mode import mode
 from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, numpy_names
 from .._core.tensor_base import peek, wrap
 from .._core.writes import deliver
-from .._kernels import elementwise, quiet, reduce
-from .._kernels.arrays import cast, widen
-from .promotion import require_floating
-from .reductions import finish, spread_over, widened
+from .._kernels import quiet, reduce
+from .._kernels.arrays import cast
+from .promotion import require_floating, widened
+from .reductions import finish, spread_over
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
@@ -29,10 +30,15 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Tensor 
     input = input if dtype is None else input.to(dtype)
     require_floating("softmax", input)
     axis = axis_of(dim, input._array.ndim)
-    logarithms = reduce.log_softmax(widen(input._array), axis)
-    result = wrap(cast(np.asarray(elementwise.evaluate(np.exp, (logarithms,), (), logarithms)), input._array.dtype))
-    rule = input, lambda grad, y: y * (grad - (grad * y).sum(axis, keepdim=True)), result
-    return deliver(record("SoftmaxBackward0", result, rule), out)
+    result = wrap(reduce.softmax(input._array, axis, logarithm=False))
+
+    def derivative(grad: Tensor, y: Tensor) -> Tensor:
+        if mode.enabled:
+            # A constant shift changes nothing, as y sums to 1, but keeps second derivatives from cancelling.
+            grad = grad - (peek(grad) * peek(y)).sum(axis, keepdim=True)
+        return y * (grad - (grad * y).sum(axis, keepdim=True))
+
+    return deliver(record("SoftmaxBackward0", result, (input, derivative, result)), out)
 
 
 @numpy_names
@@ -41,7 +47,7 @@ def log_softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Ten
     input = input if dtype is None else input.to(dtype)
     require_floating("log_softmax", input)
     axis = axis_of(dim, input._array.ndim)
-    result = wrap(reduce.log_softmax(input._array, axis))
+    result = wrap(reduce.softmax(input._array, axis, logarithm=True))
     rule = input, lambda grad, y: grad - y.exp() * grad.sum(axis, keepdim=True), result
     return deliver(record("LogSoftmaxBackward0", result, rule), out)
 

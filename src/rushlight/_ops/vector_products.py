@@ -10,8 +10,7 @@ from .._core.writes import deliver
 from .contractions import tensordot
 from .joining import stack
 from .products import check_dims, matmul
-from .promotion import require_floating, require_same_type
-from .reductions import widened
+from .promotion import require_floating, require_same_type, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

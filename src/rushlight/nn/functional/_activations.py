@@ -12,7 +12,7 @@ from ..._ops import piecewise_activations as piecewise
 from ..._ops import smooth_activations as smooth
 from ..._ops.creation import empty_like, zeros_like
 from ..._ops.piecewise_activations import hardshrink, prelu, rrelu_, softshrink, threshold_
-from ..._ops.promotion import require_floating
+from ..._ops.promotion import require_floating, widened
 from ..._ops.smooth_activations import celu_, elu_, gelu, logsigmoid, selu_, softplus
 from ..._tensor import Tensor
 
@@ -108,7 +108,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     require_floating("glu", input)
     if input.ndim == 0 or input.size(dim) % 2:
         raise RuntimeError(f"glu halves dimension {dim}, which must have an even size, but got {list(input.shape)}")
-    values, gates = activations.widened(input).split([input.size(dim) // 2] * 2, dim)
+    values, gates = widened(input).split([input.size(dim) // 2] * 2, dim)
     return (values * gates.sigmoid()).to(input.dtype)
 
 
