@@ -59,22 +59,38 @@ struct MatrixProduct {
   Index batch, rows, depth, columns;
 };
 
-// Element-wise functions of up to three inputs and two parameters; see kernels/elementwise.h.
+// Element-wise functions of up to three inputs and three parameters; see kernels/elementwise.h.
 enum class Function {
   copy,
   add,
   subtract,
   multiply,
   divide,
+  negative,
+  absolute,
+  sqrt,
   clamp,
   clamp_gradient,
   leaky_relu,
   leaky_relu_gradient,
   exp,
+  scaled_exp,
+  log,
+  erf,
   sigmoid,
   sigmoid_gradient,
   tanh,
   tanh_gradient,
+  elu,
+  elu_gradient,
+  gelu,
+  gelu_gradient,
+  estimated_gelu,
+  estimated_gelu_gradient,
+  silu,
+  silu_gradient,
+  softplus,
+  softplus_gradient,
   squared_error,
   squared_error_gradient,
   logistic_loss,
@@ -83,6 +99,7 @@ enum class Function {
 
 constexpr int kMaxDims = 64;
 constexpr int kMaxOperands = 4;
+constexpr int kMaxParameters = 3;
 
 // Operand 0 is the result. Axes are sorted by its steps, and axis 0 is the innermost.
 struct Loop {
@@ -92,14 +109,16 @@ struct Loop {
   Index step[kMaxDims][kMaxOperands];
 };
 
-// Batch norm of a contiguous matrix with a row for each pixel and a column for each channel.
-struct BatchNorm {
+// Batch, group and instance norm, of `samples` contiguous matrices with a row for each pixel and a
+// column for each channel. Each has statistics of its own, so for batch norm there is just one.
+struct ChannelNorm {
   const float* input;
-  Index rows, channels;
-  float *mean, *variance;      // written by the forward pass if `uses_batch`, and otherwise read
+  Index samples, rows, channels;
+  Index group;                 // how many adjacent channels share their statistics
+  float *mean, *variance;      // (samples, channels); written by the forward pass if `measures`
   const float *weight, *bias;  // either may be null
   float epsilon;
-  bool uses_batch;
+  bool measures;
 };
 
 struct RunningStatistics {
@@ -107,9 +126,69 @@ struct RunningStatistics {
   float momentum;
 };
 
-struct BatchNormGradients {
+// Layer norm of each row of a contiguous matrix, or without `centres`, RMS norm.
+struct RowNorm {
+  const float* input;
+  Index rows, columns;
+  float *mean, *inverse_std;   // of each row; written by the forward pass
+  const float *weight, *bias;  // either may be null
+  float epsilon;
+  bool centres;
+};
+
+struct NormGradients {
   const float* output;
-  float *input, *weight, *bias;  // `input` may be null
+  float *input, *weight, *bias;  // `input` may be null, or the same as `output`
+};
+
+// A matrix for each head of each sample.
+struct Heads {
+  float* data;
+  Index batch_step, head_step, row_step, column_step;
+};
+
+// out = softmax(query @ key.T * scale + mask) @ value. What is written has a column step of 1.
+struct Attention {
+  Heads query, key, value, out;
+  Heads mask;               // its data may be null
+  float *peaks, *inverses;  // for each query, the highest score and one over the sum of the weights
+  Index batch, heads, queries, keys, width, value_width;
+  float scale;
+  bool causal;
+};
+
+struct AttentionGradients {
+  Heads out, query, key, value;
+};
+
+enum class Cell { tanh, relu, gru, lstm };
+
+// A matrix for each step of a sequence, with a row for each sample. Its rows are contiguous.
+struct Steps {
+  float* data;
+  Index time_step, row_step;
+};
+
+// One recurrent layer in one direction; see kernels/recurrent.h.
+struct Recurrence {
+  Cell cell;
+  Index length, batch, units;
+  const float* weight;    // contiguous (gates * units, units)
+  Steps gates;            // after their activations
+  Steps hiddens, extras;  // one step longer than the rest, with the initial state first
+};
+
+struct RecurrenceGradients {
+  Steps outputs;                 // its data may be null
+  Steps projections, feedbacks;  // of the two shares of the gates, which differ only for a GRU
+  float *hidden, *extra;         // of the last state on entry, and of the initial state on return
+};
+
+// The Mersenne Twister.
+constexpr int kTwisterWords = 624;
+struct Twister {
+  std::uint32_t words[kTwisterWords];
+  std::uint32_t used;
 };
 
 struct SgdStep {
@@ -135,11 +214,23 @@ struct Kernels {
   void (*conv_weight_gradient)(const Convolution&, bool allow_winograd);
   void (*max_pool)(const Pooling&);
   void (*max_pool_gradient)(const Pooling&);
-  void (*map)(Function, const Loop&, float first, float second);
-  void (*sum)(const float* input, Index outer, Index count, Index inner, float* out);
+  void (*map)(Function, const Loop&, const float* parameters);
+  void (*sum)(const float* input, Index outer, Index count, Index inner, bool squares, float* out);
+  void (*add_rows)(const float* rows, const std::int64_t* targets, Index count, Index columns,
+                   Index table_rows, float* table);
   void (*softmax)(const float* input, Index rows, Index columns, bool logarithm, float* out);
-  void (*batch_norm)(const BatchNorm&, const RunningStatistics&, float* out);
-  void (*batch_norm_gradients)(const BatchNorm&, const BatchNormGradients&);
+  void (*softmax_gradient)(const float* gradient, const float* result, Index rows, Index columns,
+                           bool logarithm, float* out);
+  void (*channel_norm)(const ChannelNorm&, const RunningStatistics&, float* out);
+  void (*channel_norm_gradients)(const ChannelNorm&, const NormGradients&);
+  void (*row_norm)(const RowNorm&, float* out);
+  void (*row_norm_gradients)(const RowNorm&, const NormGradients&);
+  void (*attention)(const Attention&);
+  void (*attention_gradients)(const Attention&, const AttentionGradients&);
+  void (*recurrence)(const Recurrence&, const Steps& projections, const float* bias);
+  void (*recurrence_gradients)(const Recurrence&, const RecurrenceGradients&);
+  void (*random_words)(Twister&, Index count, std::uint32_t* out);
+  void (*random_mask)(Twister&, Index count, std::uint64_t threshold, float kept, float* out);
   void (*sgd)(const SgdStep&);
   void (*adam)(const AdamStep&);
   double (*multiply_adds)(Index rounds);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
@@ -23,20 +24,20 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-// An aligned array of 4-byte elements in native byte order. `Type` is NumPy's number for them.
+// An aligned array in native byte order. `Type` is NumPy's number for its elements.
 template <class Element, int Type, bool Writable>
 struct Array {
   static bool accepts(PyObject* object) {
     if (!PyArray_Check(object)) return false;
     auto* array = reinterpret_cast<PyArrayObject*>(object);
-    return PyArray_TYPE(array) == Type &&
+    return (PyArray_TYPE(array) == Type || PyArray_EquivTypenums(PyArray_TYPE(array), Type)) &&
            (Writable ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array));
   }
 
   Element* data() const { return static_cast<Element*>(PyArray_DATA(array)); }
   int dims() const { return PyArray_NDIM(array); }
   Index size(int axis) const { return PyArray_DIM(array, axis); }
-  Index step(int axis) const { return size(axis) == 1 ? 0 : PyArray_STRIDE(array, axis) / 4; }
+  Index step(int axis) const { return size(axis) == 1 ? 0 : PyArray_STRIDE(array, axis) / Index{sizeof(Element)}; }
   Index count() const { return PyArray_SIZE(array); }
 
   void require_shape(std::initializer_list<Index> shape) const {
@@ -61,6 +62,13 @@ struct Array {
 using Input = Array<float, NPY_FLOAT32, false>;
 using Output = Array<float, NPY_FLOAT32, true>;
 using Positions = Array<std::int32_t, NPY_INT32, true>;
+using Indices = Array<std::int64_t, NPY_INT64, false>;
+using Words = Array<std::uint32_t, NPY_UINT32, true>;
+using Unlocked = nanobind::gil_scoped_release;
+
+inline void require_filled(const Input& array, int dims) {
+  require(array.dims() == dims && array.count() > 0, "an array is empty or has the wrong axes");
+}
 
 template <class Any>
 float* contiguous_or_null(const std::optional<Any>& array, std::initializer_list<Index> shape) {

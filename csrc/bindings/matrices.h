@@ -1,7 +1,5 @@
-// Bindings of the kernels on matrices and flat arrays: products, sums, norms and optimizer steps.
+// Bindings of the kernels on matrices and flat arrays: products, sums, optimizer steps and draws.
 #pragma once
-
-#include <nanobind/stl/optional.h>
 
 #include "../dispatch.h"
 #include "array.h"
@@ -15,50 +13,18 @@ inline Matrices matrices_of(const Input& array, Index batch, Index rows, Index c
   return {array.data(), stacked ? array.step(0) : 0, array.step(stacked), array.step(stacked + 1)};
 }
 
-inline void require_filled(const Input& array, int dims) {
-  require(array.dims() == dims && array.count() > 0, "an array is empty or has the wrong axes");
-}
-
-// Images of any number of axes, as a matrix with a row for each pixel.
-template <class Any>
-float* pixel_rows(const Any& images, const Input& like) {
-  require(images.dims() >= 2 && images.dims() == like.dims() && images.count() > 0,
-          "images are empty or have the wrong axes");
-  Index expected = 1;
-  for (int i = 0; i < images.dims(); ++i) {
-    const int axis = i == 0 ? 1 : i == images.dims() - 1 ? 0 : images.dims() - i;
-    require(images.size(axis) == like.size(axis) &&
-                (images.size(axis) == 1 || images.step(axis) == expected),
-            "images must have one shape, and be dense with their channels last");
-    expected *= images.size(axis);
-  }
-  return images.data();
-}
-
-inline BatchNorm batch_norm_of(const Input& input, const Output& mean, const Output& variance,
-                               const std::optional<Input>& weight, float epsilon, bool uses_batch) {
-  const float* rows = pixel_rows(input, input);
-  const Index channels = input.size(1);
-  return {rows,
-          input.count() / channels,
-          channels,
-          mean.contiguous({channels}),
-          variance.contiguous({channels}),
-          contiguous_or_null(weight, {channels}),
-          nullptr,
-          epsilon,
-          uses_batch};
-}
-
 template <class Any>
 float* flat_like(const Any& array, const Output& parameter) {
   require(array.count() == parameter.count(), "state must have the size of its parameter");
   return array.contiguous();
 }
 
+inline Twister& twister_of(const Words& state) {
+  return *reinterpret_cast<Twister*>(state.contiguous({kTwisterWords + 1}));
+}
+
 inline void bind_matrices(nanobind::module_& module) {
   using namespace nanobind::literals;
-  using Unlocked = nanobind::gil_scoped_release;
 
   module.def(
       "matmul",
@@ -81,12 +47,12 @@ inline void bind_matrices(nanobind::module_& module) {
       },
       "left"_a, "right"_a, "bias"_a.none(), "out"_a);
 
-  module.def("sum", [](Input input, Output out) {
+  module.def("sum", [](Input input, bool squares, Output out) {
     require_filled(input, 3);
     const Index outer = input.size(0), count = input.size(1), inner = input.size(2);
     float *source = input.contiguous(), *target = out.contiguous({outer, inner});
     Unlocked unlocked;
-    kernels().sum(source, outer, count, inner, target);
+    kernels().sum(source, outer, count, inner, squares, target);
   });
 
   module.def("softmax", [](Input input, bool logarithm, Output out) {
@@ -97,39 +63,33 @@ inline void bind_matrices(nanobind::module_& module) {
     kernels().softmax(source, rows, columns, logarithm, target);
   });
 
-  module.def(
-      "batch_norm",
-      [](Input input, Output mean, Output variance, std::optional<Input> weight,
-         std::optional<Input> bias, float epsilon, bool uses_batch,
-         std::optional<Output> running_mean, std::optional<Output> running_variance, float momentum,
-         Output out) {
-        BatchNorm norm = batch_norm_of(input, mean, variance, weight, epsilon, uses_batch);
-        norm.bias = contiguous_or_null(bias, {norm.channels});
-        require(!running_mean == !running_variance, "running statistics come as a pair");
-        const RunningStatistics running{contiguous_or_null(running_mean, {norm.channels}),
-                                        contiguous_or_null(running_variance, {norm.channels}),
-                                        momentum};
-        float* target = pixel_rows(out, input);
-        Unlocked unlocked;
-        kernels().batch_norm(norm, running, target);
-      },
-      "input"_a, "mean"_a, "variance"_a, "weight"_a.none(), "bias"_a.none(), "epsilon"_a,
-      "uses_batch"_a, "running_mean"_a.none(), "running_variance"_a.none(), "momentum"_a, "out"_a);
+  module.def("softmax_gradient", [](Input gradient, Input result, bool logarithm, Output out) {
+    require_filled(result, 2);
+    const Index rows = result.size(0), columns = result.size(1);
+    const float *by_result = gradient.contiguous({rows, columns}), *values = result.contiguous();
+    float* target = out.contiguous({rows, columns});
+    Unlocked unlocked;
+    kernels().softmax_gradient(by_result, values, rows, columns, logarithm, target);
+  });
 
-  module.def(
-      "batch_norm_gradients",
-      [](Input gradient, Input input, Output mean, Output variance, std::optional<Input> weight,
-         float epsilon, bool uses_batch, std::optional<Output> by_input, Output by_weight,
-         Output by_bias) {
-        const BatchNorm norm = batch_norm_of(input, mean, variance, weight, epsilon, uses_batch);
-        const BatchNormGradients gradients{
-            pixel_rows(gradient, input), by_input ? pixel_rows(*by_input, input) : nullptr,
-            by_weight.contiguous({norm.channels}), by_bias.contiguous({norm.channels})};
-        Unlocked unlocked;
-        kernels().batch_norm_gradients(norm, gradients);
-      },
-      "gradient"_a, "input"_a, "mean"_a, "variance"_a, "weight"_a.none(), "epsilon"_a,
-      "uses_batch"_a, "by_input"_a.none(), "by_weight"_a, "by_bias"_a);
+  // The kernel passes over a target that is out of range.
+  module.def("add_rows", [](Input rows, Indices targets, Output table) {
+    require_filled(rows, 2);
+    require(table.dims() == 2 && table.count() > 0, "the table is empty or not a matrix");
+    const Index count = rows.size(0), columns = rows.size(1), table_rows = table.size(0);
+    const std::int64_t* places = targets.contiguous({count});
+    float *source = rows.contiguous(), *totals = table.contiguous({table_rows, columns});
+    Unlocked unlocked;
+    kernels().add_rows(source, places, count, columns, table_rows, totals);
+  });
+
+  // Draws keep the GIL, which is what guards the generator's state.
+  module.def("random_words", [](Words state, Words out) {
+    kernels().random_words(twister_of(state), out.count(), out.contiguous());
+  });
+  module.def("random_mask", [](Words state, std::uint64_t threshold, float kept, Output out) {
+    kernels().random_mask(twister_of(state), out.count(), threshold, kept, out.contiguous());
+  });
 
   module.def(
       "sgd",

@@ -5,6 +5,8 @@
 #include "../runtime/thread_pool.h"
 #include "elementwise.h"
 #include "matrices.h"
+#include "norms.h"
+#include "sequences.h"
 #include "windows.h"
 
 namespace rushlight {
@@ -51,5 +53,7 @@ NB_MODULE(_native, module) {
 
   bind_elementwise(module);
   bind_matrices(module);
+  bind_norms(module);
+  bind_sequences(module);
   bind_windows(module);
 }

@@ -98,7 +98,6 @@ inline Pooling pooling_of(const Images& input, const Images& output,
 
 inline void bind_windows(nanobind::module_& module) {
   using namespace nanobind::literals;
-  using Unlocked = nanobind::gil_scoped_release;
 
   module.def(
       "conv_output",

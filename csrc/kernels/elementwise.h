@@ -126,8 +126,8 @@ inline bool copy_transposed(const Loop& original) {
   [=]([[maybe_unused]] Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Vector c) INLINE_LAMBDA
 
 // Each case has a twin of the same name in _kernels/elementwise.py.
-inline void map(Function function, const Loop& loop, float first, float second) {
-  const Vector p = broadcast(first), q = broadcast(second), zero{};
+inline void map(Function function, const Loop& loop, const float* parameters) {
+  const Vector p = broadcast(parameters[0]), q = broadcast(parameters[1]), r = broadcast(parameters[2]), zero{};
   switch (function) {
     case Function::copy:
       if (copy_transposed(loop)) return;
@@ -140,6 +140,12 @@ inline void map(Function function, const Loop& loop, float first, float second) 
       return map_loop<2>(loop, FORMULA(x, y, _) { return x * y; });
     case Function::divide:
       return map_loop<2>(loop, FORMULA(x, y, _) { return x / y; });
+    case Function::negative:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return -x; });
+    case Function::absolute:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return abs(x); });
+    case Function::sqrt:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return sqrt(x); });
     case Function::clamp:
       return map_loop<1>(loop, FORMULA(x, _, __) { return at_most(at_least(x, p), q); });
     case Function::clamp_gradient:
@@ -153,6 +159,12 @@ inline void map(Function function, const Loop& loop, float first, float second) 
       return map_loop<2>(loop, FORMULA(grad, x, _) { return x > zero ? grad : grad * p; });
     case Function::exp:
       return map_loop<1>(loop, FORMULA(x, _, __) { return exp(x); });
+    case Function::scaled_exp:
+      return map_loop<2>(loop, FORMULA(x, scale, _) { return scale * exp(x); });
+    case Function::log:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return log(x); });
+    case Function::erf:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return erf(x); });
     case Function::sigmoid:
       return map_loop<1>(loop, FORMULA(x, _, __) { return sigmoid(x); });
     case Function::sigmoid_gradient:
@@ -161,6 +173,42 @@ inline void map(Function function, const Loop& loop, float first, float second) 
       return map_loop<1>(loop, FORMULA(x, _, __) { return tanh(x); });
     case Function::tanh_gradient:
       return map_loop<2>(loop, FORMULA(grad, y, _) { return grad * (1.0f - y * y); });
+    case Function::elu:
+      return map_loop<1>(loop, FORMULA(x, _, __) {
+        const Vector power = r * x;
+        const Vector bent = power > 1 ? exp(power) - 1.0f : expm1(at_most(at_least(power, broadcast(-20)), broadcast(1)));
+        return x > zero ? p * x : q * bent;
+      });
+    case Function::elu_gradient:
+      return map_loop<2>(loop, FORMULA(grad, x, _) { return grad * (x > zero ? p : q * r * exp(r * x)); });
+    case Function::gelu:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return x * normal(x).below; });
+    case Function::gelu_gradient:
+      return map_loop<2>(loop, FORMULA(grad, x, _) {
+        const Normal at = normal(x);
+        return grad * multiply_add(x, at.density, at.below);
+      });
+    case Function::estimated_gelu:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return x * sigmoid(x * multiply_add(q * x, x, p)); });
+    case Function::estimated_gelu_gradient:
+      return map_loop<2>(loop, FORMULA(grad, x, _) {
+        const Vector gate = sigmoid(x * multiply_add(q * x, x, p));
+        return grad * multiply_add(gate * (1.0f - gate) * x, multiply_add(3.0f * q * x, x, p), gate);
+      });
+    case Function::silu:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return x / (1.0f + exp(-x)); });
+    case Function::silu_gradient:
+      return map_loop<2>(loop, FORMULA(grad, x, _) {
+        const Vector gate = sigmoid(x);
+        return grad * gate * multiply_add(x, 1.0f - gate, broadcast(1));
+      });
+    case Function::softplus:
+      return map_loop<1>(loop, FORMULA(x, _, __) {
+        const Vector scaled = p * x;
+        return scaled > q ? x : (at_least(scaled, zero) + log1p_of_fraction(exp(-abs(scaled)))) / p;
+      });
+    case Function::softplus_gradient:
+      return map_loop<2>(loop, FORMULA(grad, x, _) { return p * x > q ? grad : grad * sigmoid(p * x); });
     case Function::squared_error:
       return map_loop<2>(loop, FORMULA(x, y, _) { return (x - y) * (x - y); });
     case Function::squared_error_gradient:

@@ -62,26 +62,35 @@ void sum_columns(Index matrices, Index rows, Index columns, const Add& add, cons
   });
 }
 
-ALWAYS_INLINE float sum_run(const float* run, Index length) {
+// Sums `Sums` terms along one run. add(sums, first, lanes) adds one vector of each term.
+template <int Sums, class Add>
+ALWAYS_INLINE void sum_run(Index length, float (&totals)[Sums], const Add& add) {
   constexpr int kChains = 4;
-  Vector chains[kChains] = {};
+  Vector chains[kChains][Sums] = {};
   Index i = 0;
   for (; i + kChains * kLanes <= length; i += kChains * kLanes) {
     UNROLL for (int c = 0; c < kChains; ++c)
-      chains[c] += load(run + i + c * kLanes);
+      add(chains[c], i + c * kLanes, kLanes);
   }
-  for (; i < length; i += kLanes) chains[0] += load(run + i, length - i);
-  return sum_lanes((chains[0] + chains[1]) + (chains[2] + chains[3]));
+  for (; i < length; i += kLanes) add(chains[0], i, length - i);
+  UNROLL for (int s = 0; s < Sums; ++s)
+    totals[s] = sum_lanes((chains[0][s] + chains[1][s]) + (chains[2][s] + chains[3][s]));
 }
 
-inline void sum_rows(const float* input, Index rows, Index length, float* out) {
+template <class Term>
+void sum_rows(const float* input, Index rows, Index length, const Term& term, float* out) {
   const Blocks stretches(length, 128 * kLanes, kLanes);
   Scratch<float> scratch(stretches.count > 1 ? rows * stretches.count : 0);
   float* partials = stretches.count > 1 ? static_cast<float*>(scratch) : out;
   parallel_ranges(rows * stretches.count, stretches.size, [&](Range range) {
     for (Index i = range.first; i < range.end(); ++i) {
       const Range stretch = stretches[i % stretches.count];
-      partials[i] = sum_run(input + i / stretches.count * length + stretch.first, stretch.count);
+      const float* run = input + i / stretches.count * length + stretch.first;
+      float total[1];
+      sum_run(stretch.count, total, [&](Vector* sums, Index at, Index lanes) INLINE_LAMBDA {
+        sums[0] += term(load(run + at, lanes));
+      });
+      partials[i] = total[0];
     }
   });
   if (stretches.count == 1) return;
@@ -92,44 +101,38 @@ inline void sum_rows(const float* input, Index rows, Index length, float* out) {
   }
 }
 
-// Sums the middle axis of a contiguous (outer, count, inner) array.
-inline void sum(const float* input, Index outer, Index count, Index inner, float* out) {
-  if (inner == 1) return sum_rows(input, outer, count, out);
+template <class Term>
+void sum_terms(const float* input, Index outer, Index count, Index inner, const Term term, float* out) {
+  if (inner == 1) return sum_rows(input, outer, count, term, out);
   sum_columns<1>(
       outer, count, inner,
       [=](Vector* sums, Index row, Index column, Index lanes) INLINE_LAMBDA {
-        sums[0] += load(input + row * inner + column, lanes);
+        sums[0] += term(load(input + row * inner + column, lanes));
       },
       [=](Index matrix, Index column, const double* totals) {
         out[matrix * inner + column] = static_cast<float>(totals[0]);
       });
 }
 
-inline void softmax(const float* input, Index rows, Index columns, bool logarithm, float* out) {
-  parallel_ranges(rows, 4 * max(columns, kLanes), [=](Range range) {
-    const Vector lowest = broadcast(-__builtin_inff());
-    for (Index row = range.first; row < range.end(); ++row) {
-      const float* logits = input + row * columns;
-      float* results = out + row * columns;
-      const auto read = [=](Index i, Index lanes) INLINE_LAMBDA {
-        return lane_numbers() < static_cast<int>(lanes) ? load(logits + i, lanes) : lowest;
-      };
-      Vector highest = lowest, total{};
-      for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
-        highest = at_least(highest, read(i, lanes));
-      });
-      float peak = highest[0];
-      for (int lane = 1; lane < kLanes; ++lane) peak = highest[lane] > peak ? highest[lane] : peak;
-      for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
-        const Vector weight = exp(read(i, lanes) - peak);
-        total += weight;
-        if (!logarithm) store(results + i, weight, lanes);
-      });
-      const float sum = sum_lanes(total), log_sum = __builtin_logf(sum);
-      for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
-        store(results + i,
-              logarithm ? load(logits + i, lanes) - peak - log_sum : load(results + i, lanes) / sum,
-              lanes);
+// Sums the middle axis of a contiguous (outer, count, inner) array, or its squares.
+inline void sum(const float* input, Index outer, Index count, Index inner, bool squares, float* out) {
+  if (squares) return sum_terms(input, outer, count, inner, [](Vector x) INLINE_LAMBDA { return x * x; }, out);
+  sum_terms(input, outer, count, inner, [](Vector x) INLINE_LAMBDA { return x; }, out);
+}
+
+// table[targets[i]] += rows[i], in order. Each task looks after a range of the table's rows.
+inline void add_rows(const float* rows, const std::int64_t* targets, Index count, Index columns,
+                     Index table_rows, float* table) {
+  // Every task reads all the targets, so narrow rows are not worth cutting.
+  const Index tasks = clamp(min(count * columns / kTaskElements, columns / 16), 1, kManyTasks);
+  const Blocks shares(table_rows, divide_up(table_rows, tasks));
+  parallel_for(shares.count, [=](Index task) {
+    const Range share = shares[task];
+    for (Index row = 0; row < count; ++row) {
+      if (targets[row] < share.first || targets[row] >= share.end()) continue;
+      float* total = table + targets[row] * columns;
+      for_each_vector(columns, [=](Index i, Index lanes) INLINE_LAMBDA {
+        store(total + i, load(total + i, lanes) + load(rows + row * columns + i, lanes), lanes);
       });
     }
   });

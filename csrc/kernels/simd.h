@@ -132,14 +132,6 @@ ALWAYS_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 // The same for an address, which GCC would otherwise work out again from its parts.
 ALWAYS_INLINE void keep_in_register(const float*& address) { asm("" : "+r"(address)); }
 
-ALWAYS_INLINE float sum_lanes(Vector value) {
-  UNROLL for (int half = kLanes / 2; half > 0; half /= 2) {
-    UNROLL for (int lane = 0; lane < half; ++lane)
-      value[lane] += value[lane + half];
-  }
-  return value[0];
-}
-
 // Lane i of the result is lane Pick::from(i) of `a` followed by `b`.
 template <class Pick, int... Lanes>
 ALWAYS_INLINE Vector shuffle(Vector a, Vector b) {
@@ -152,6 +144,28 @@ ALWAYS_INLINE Vector shuffle(Vector a, Vector b) {
     return __builtin_shuffle(a, b, Integers{Pick::from(Lanes)...});
 #endif
   }
+}
+
+template <int Distance>
+struct Exchange {
+  static constexpr int from(int i) { return i ^ Distance; }
+};
+
+// Joins all the lanes, by halves.
+template <int Distance = kLanes / 2, class Join>
+ALWAYS_INLINE float join_lanes(Vector value, const Join& join) {
+  value = join(value, shuffle<Exchange<Distance>>(value, value));
+  if constexpr (Distance > 1) return join_lanes<Distance / 2>(value, join);
+  return value[0];
+}
+
+ALWAYS_INLINE float sum_lanes(Vector value) {
+  return join_lanes(value, [](Vector a, Vector b) INLINE_LAMBDA { return a + b; });
+}
+
+// The first `count` lanes of `value`, and `rest` in the others.
+ALWAYS_INLINE Vector first_lanes(Vector value, Index count, Vector rest = Vector{}) {
+  return count >= kLanes ? value : lane_numbers() < static_cast<int>(count) ? value : rest;
 }
 
 // Within each group of four lanes: a0 b0 a1 b1, or with `High`, a2 b2 a3 b3.

@@ -1,11 +1,16 @@
 // Compiled once for each instruction set, with RUSHLIGHT_ISA naming the namespace.
-#include "batch_norm.h"
+#include "attention.h"
+#include "channel_norm.h"
 #include "conv.h"
 #include "elementwise.h"
 #include "matmul.h"
 #include "optimizers.h"
 #include "pooling.h"
+#include "recurrent.h"
 #include "reduce.h"
+#include "row_norm.h"
+#include "softmax.h"
+#include "twister.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
@@ -18,9 +23,19 @@ const Kernels table = {
     max_pool_gradient,
     map,
     sum,
+    add_rows,
     softmax,
-    batch_norm,
-    batch_norm_gradients,
+    softmax_gradient,
+    channel_norm,
+    channel_norm_gradients,
+    row_norm,
+    row_norm_gradients,
+    attention,
+    attention_gradients,
+    recurrence,
+    recurrence_gradients,
+    random_words,
+    random_mask,
     sgd,
     adam,
     multiply_adds,

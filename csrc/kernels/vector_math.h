@@ -5,10 +5,15 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
+constexpr float kInfinity = __builtin_inff();
+
 // Both return `value` when it is NaN.
 ALWAYS_INLINE Vector at_least(Vector value, Vector low) { return low > value ? low : value; }
 ALWAYS_INLINE Vector at_most(Vector value, Vector high) { return high < value ? high : value; }
 ALWAYS_INLINE Vector abs(Vector value) { return from_bits(bits(value) & 0x7fffffff); }
+ALWAYS_INLINE Vector with_sign_of(Vector size, Vector sign) {
+  return from_bits(bits(size) | (bits(sign) & ~0x7fffffff));
+}
 
 // Coefficients run from the highest power down.
 template <int Terms>
@@ -52,23 +57,68 @@ ALWAYS_INLINE Vector exp(Vector x) {
   return x < lowest ? Vector{} : result;
 }
 
-ALWAYS_INLINE Vector sigmoid(Vector x) { return 1.0f / (1.0f + exp(-x)); }
-
-// tanh |x| = m / (m + 2) with m = exp(2|x|) - 1, which stays accurate near zero.
-ALWAYS_INLINE Vector tanh(Vector x) {
-  const SplitExp split = split_exp(2.0f * at_most(abs(x), broadcast(10.0f)));
+// exp(x) for x <= 0, but zero below `lowest`, which keeps what follows clear of subnormal numbers.
+ALWAYS_INLINE Vector decay(Vector x, float lowest) {
+  const SplitExp split = split_exp(at_least(x, broadcast(lowest)));
   const Vector scale = power_of_two(split.exponent);
-  const Vector m = multiply_add(scale, split.fraction, scale - 1.0f);
-  return from_bits(bits(m / (m + 2.0f)) | (bits(x) & ~0x7fffffff));
+  return x < lowest ? Vector{} : multiply_add(scale, split.fraction, scale);
 }
 
-// log(1 + u) for u in [0, 1], as 2 atanh(u / (2 + u)).
+// exp(x) - 1 for |x| < 87, which stays accurate near zero.
+ALWAYS_INLINE Vector expm1(Vector x) {
+  const SplitExp split = split_exp(x);
+  const Vector scale = power_of_two(split.exponent);
+  return multiply_add(scale, split.fraction, scale - 1.0f);
+}
+
+ALWAYS_INLINE Vector sigmoid(Vector x) { return 1.0f / (1.0f + exp(-x)); }
+
+ALWAYS_INLINE Vector tanh(Vector x) {
+  const Vector m = expm1(2.0f * at_most(abs(x), broadcast(10.0f)));
+  return with_sign_of(m / (m + 2.0f), x);
+}
+
+// log(1 + u) for u in [-1/2, 1], as 2 atanh(u / (2 + u)).
 ALWAYS_INLINE Vector log1p_of_fraction(Vector u) {
   const Vector s = u / (2.0f + u);
   // Below this the series is its first term, and the square would be a slow subnormal number.
-  const Vector floored = at_least(s, broadcast(1e-10f));
+  const Vector floored = at_least(abs(s), broadcast(1e-10f));
   return s * polynomial(floored * floored,
                         {2.0f / 13, 2.0f / 11, 2.0f / 9, 2.0f / 7, 2.0f / 5, 2.0f / 3, 2.0f});
+}
+
+// x = 2^n m, with m between the roots of 1/2 and of 2.
+ALWAYS_INLINE Vector log(Vector x) {
+  const Integers subnormal = x < 0x1p-126f;
+  const Integers pattern = bits(subnormal ? x * 0x1p23f : x) & 0x7fffffff;
+  const Integers n = (pattern - bits(broadcast(0.707106781f))) >> 23;
+  const Vector m = from_bits(pattern - n * (1 << 23));
+  const Vector result = multiply_add(0.693147181f, __builtin_convertvector(n - (subnormal & 23), Vector),
+                                     log1p_of_fraction(m - 1.0f));
+  const Vector at_or_below_zero = x == 0 ? broadcast(-kInfinity) : broadcast(__builtin_nanf(""));
+  return x > 0 ? (x == kInfinity ? x : result) : at_or_below_zero;
+}
+
+// The standard normal distribution at x.
+struct Normal {
+  Vector density, below;
+};
+
+// The mass beyond |x| is exp(-x^2 / 2) times a smooth factor, here a polynomial in 1 / (1 + 0.3 |x|)
+// that was fitted to a relative error of 1.2e-7 up to |x| = 13.
+ALWAYS_INLINE Normal normal(Vector x) {
+  const Vector bell = decay(-0.5f * x * x, -60), t = 1.0f / multiply_add(0.3f, abs(x), broadcast(1));
+  const Vector beyond = bell * t * polynomial(t, {0.0361938852f, -0.15937432f, 0.210111565f, -0.0571610806f,
+                                                  0.130413103f, 0.0993481561f, 0.120845361f, 0.119623274f});
+  return {0.398942280f * bell, x < 0 ? beyond : 1.0f - beyond};
+}
+
+// Up to 1 it is x times a polynomial in x^2, fitted to a relative error of 1.3e-9.
+ALWAYS_INLINE Vector erf(Vector x) {
+  const Vector size = abs(x), floored = at_least(size, broadcast(1e-10f));
+  const Vector near = size * polynomial(floored * floored, {7.85372722e-05f, -0.000801015818f, 0.00518832423f,
+                                                            -0.0268538104f, 0.112835851f, -0.376126258f, 1.12837917f});
+  return with_sign_of(size < 1 ? near : 1.0f - 2.0f * normal(-1.41421356f * floored).below, x);
 }
 
 }  // namespace rushlight::RUSHLIGHT_ISA

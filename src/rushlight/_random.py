@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ._kernels import twister
 from ._kernels.arrays import FLOAT32, Array, NumpyType
 
 _DEFAULT_SEED = 67280421310721
@@ -17,7 +18,7 @@ _DEFAULT_SEED = 67280421310721
 _WIDE_RANGE = 2**28
 # Runs of at least this many normal numbers are made a block at a time.
 NORMAL_BLOCK = 16
-_WORDS = 624
+_WORDS = twister.WORDS
 # The seed, one more than the words left, whether it is seeded, the position, the words, and the spare normal.
 _STATE = struct.Struct(f"<QiiQ{8 * _WORDS}s8xd8xi12x")
 
@@ -34,16 +35,15 @@ class Stream:
         self.seed = operator.index(seed) % 2**64
         # Box-Muller makes normal numbers in pairs, and the second waits for the next draw.
         self.spare_normal: float | None = None
-        self.__dict__.pop("twister", None)
+        self.__dict__.pop("state", None)
 
     @cached_property
-    def twister(self) -> np.random.RandomState:
-        # Made on first use, because importing numpy.random is a tenth of our start-up time.
-        return np.random.RandomState(self.seed % 2**32)
+    def state(self) -> Array:
+        return twister.seeded(self.seed)
 
     def to_bytes(self) -> bytes:
         """The state, laid out as PyTorch's CPU generator lays it out."""
-        _, key, position, *_ = self.twister.get_state(legacy=True)
+        key, position = self.state[:_WORDS], self.state[_WORDS]
         spare = self.spare_normal
         words = np.asarray(key, "<u8").tobytes()
         return _STATE.pack(
@@ -57,16 +57,14 @@ class Stream:
         if not (seeded and 0 < left <= _WORDS + 1):
             raise RuntimeError(f"Invalid mt19937 state: seeded is {seeded}, and {left} words are left")
         self.reseed(seed)
-        key = np.frombuffer(words, "<u8").astype(np.uint32)
-        self.twister.set_state({"bit_generator": "MT19937", "state": {"key": key, "pos": _WORDS + 1 - left}})
+        self.state = np.append(np.frombuffer(words, "<u8"), np.uint64(_WORDS + 1 - left)).astype(np.uint32)
         self.spare_normal = spare if has_spare else None
 
     def words(self, count: int) -> Array:
-        return self.twister.randint(0, 2**32, count, np.uint32)
+        return twister.words(self.state, count)
 
     def double_words(self, count: int) -> Array:
-        """64-bit words, of which the high half is drawn first."""
-        return self.twister.randint(0, 2**64, count, np.uint64)
+        return twister.double_words(self.state, count)
 
     def uniform(self, count: int, dtype: NumpyType) -> Array:
         """Numbers in [0, 1), in float64 if that is `dtype` and otherwise in float32."""
@@ -74,9 +72,9 @@ class Stream:
             return (self.double_words(count) & (2**53 - 1)).view(np.int64) * 2.0**-53
         return (self.words(count) & (2**24 - 1)).view(np.int32).astype(FLOAT32) * 2.0**-24
 
-    def bernoulli(self, count: int, probability: float) -> Array:
-        """Whether each float64 uniform is below `probability`, found without converting it."""
-        return (self.double_words(count) & (2**53 - 1)) < math.ceil(probability * 2**53)
+    def bernoulli(self, count: int, probability: float, kept: float = 1.0) -> Array:
+        """`kept` where a float64 uniform is below `probability`, and zero elsewhere, in float32."""
+        return twister.mask(self.state, count, math.ceil(probability * 2**53), kept)
 
     def integers(self, count: int, low: int, high: int) -> Array:
         span = high - low

@@ -1,4 +1,4 @@
-"""Products, sums, norms, element-wise functions and optimizer steps against their twins."""
+"""Products, sums, element-wise functions and optimizer steps against their twins."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rushlight import _kernels
-from rushlight._kernels import arrays, batch_norm, elementwise, optimizers, reduce
+from rushlight._kernels import arrays, elementwise, optimizers, reduce, softmax, special, twister
 from rushlight._kernels.matmul import matmul
 from tests.kernels.compare import assert_matches_twin, random_array
 
@@ -43,37 +43,38 @@ def test_sum_and_copy_in_any_memory_order(shape, length, data):
     axes = tuple(data.draw(st.sets(st.sampled_from(order))))
     array = random_array(0, *shape)
     assert_matches_twin(lambda a: (reduce.sum(a.transpose(order), axes), arrays.contiguous(a.transpose(order))), array)
+    assert_matches_twin(lambda a: reduce.sum(a.transpose(order), axes, squares=True), array)
 
 
 @given(SHAPES, st.integers(0, 2), st.booleans())
 def test_softmax(shape, axis, logarithm):
-    assert_matches_twin(lambda a: reduce.softmax(a, axis % len(shape), logarithm), random_array(0, *shape) * 40)
+    def both(logits, grad):
+        result = softmax.softmax(logits, axis % len(shape), logarithm)
+        return result, softmax.gradient(grad, result, axis % len(shape), logarithm)
+
+    assert_matches_twin(both, random_array(0, *shape) * 40, random_array(1, *shape))
 
 
-@settings(max_examples=50)
-@given(
-    st.sampled_from([8, 33, 700, 5000]),
-    st.sampled_from([1, 3, 16, 20, 70, 1030]),
-    st.sampled_from([0, 100]),
-    st.booleans(),
-)
-def test_batch_norm(rows, channels, offset, training):
-    rows = min(rows, 300_000 // channels)
+@given(st.sampled_from([1, 7, 3000]), SIZES, SIZES)
+@settings(max_examples=25)
+def test_add_rows(count, table_rows, columns):
+    def add(table, rows):
+        reduce.add_rows(table := table.copy(), np.random.default_rng(0).integers(table_rows, size=count), rows)
+        return table
 
-    def everything(x, grad, weight, bias, mean):
-        running = mean.copy(), np.exp(bias)
-        out, statistics = batch_norm.normalize(x, running, weight, bias, training, 0.25, 1e-5)
-        # Both precisions get the very same mean, whose rounding would otherwise dominate the comparison.
-        return out, *running, *batch_norm.gradients(grad, x, weight, statistics._replace(mean=mean), True)
-
-    vectors = random_array(2, channels), random_array(3, channels), random_array(4, channels) + offset
-    assert_matches_twin(everything, random_array(0, rows, channels) + offset, random_array(1, rows, channels), *vectors)
+    assert_matches_twin(add, random_array(0, table_rows, columns), random_array(1, count, columns))
 
 
-def test_variance_survives_a_far_outlier_among_the_sampled_rows():
-    x = random_array(0, 200_000, 2)
-    x[0] = 3e4
-    assert_matches_twin(lambda x: batch_norm.normalize(x, None, None, None, True, 0, 1e-5)[1][:2], x)
+@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
+def test_twister_gives_the_words_of_numpys_generator(kernels):
+    _kernels.select(kernels)
+    state, reference = twister.seeded(5489), np.random.RandomState(5489)
+    for count in (1, 623, 0, 624, 2001):
+        np.testing.assert_array_equal(twister.words(state, count), reference.randint(0, 2**32, count, np.uint32))
+        uniform = reference.randint(0, 2**64, count, np.uint64) & (2**53 - 1)
+        for threshold in (0, 2**53, *map(int, uniform[:1]), *(int(u) + 1 for u in uniform[:1])):
+            np.testing.assert_array_equal(twister.mask(state.copy(), count, threshold, 2.5), 2.5 * (uniform < threshold))
+        np.testing.assert_array_equal(twister.double_words(state, count) & (2**53 - 1), uniform)
 
 
 FUNCTIONS = [
@@ -81,7 +82,23 @@ FUNCTIONS = [
     (np.subtract, 2, ()),
     (np.multiply, 2, ()),
     (np.divide, 2, ()),
+    (np.negative, 1, ()),
+    (np.absolute, 1, ()),
+    (np.sqrt, 1, ()),
     (np.exp, 1, ()),
+    (np.log, 1, ()),
+    (special.erf, 1, ()),
+    (elementwise.scaled_exp, 2, ()),
+    (elementwise.elu, 1, (1.5, 2.0, 0.5)),
+    (elementwise.elu_gradient, 2, (1.5, 2.0, 0.5)),
+    (elementwise.gelu, 1, ()),
+    (elementwise.gelu_gradient, 2, ()),
+    (elementwise.estimated_gelu, 1, (1.6, 0.07)),
+    (elementwise.estimated_gelu_gradient, 2, (1.6, 0.07)),
+    (elementwise.silu, 1, ()),
+    (elementwise.silu_gradient, 2, ()),
+    (elementwise.softplus, 1, (-2.0, 1.5)),
+    (elementwise.softplus_gradient, 2, (-2.0, 1.5)),
     (np.tanh, 1, ()),
     (elementwise.clamp, 1, (-0.5, 1.0)),
     (elementwise.clamp_gradient, 2, (-0.5, 1.0)),
@@ -97,6 +114,10 @@ FUNCTIONS = [
 ]
 
 
+def test_every_elementwise_kernel_is_listed():
+    assert {entry[0] for entry in FUNCTIONS} >= set(elementwise.KERNELS)
+
+
 @pytest.mark.parametrize(
     ("function", "inputs", "parameters"), FUNCTIONS, ids=[entry[0].__name__ for entry in FUNCTIONS]
 )
@@ -109,10 +130,10 @@ def test_elementwise_with_broadcasting(function, inputs, parameters, rows, colum
     assert_matches_twin(apply, *(random_array(seed, rows, columns) for seed in range(inputs)))
 
 
-@pytest.mark.parametrize("function", [np.exp, np.tanh, elementwise.sigmoid, elementwise.logistic_loss])
+@pytest.mark.parametrize("function", [np.exp, np.log, np.tanh, special.erf, elementwise.sigmoid, elementwise.logistic_loss])
 @pytest.mark.parametrize("kernels", _kernels.instruction_sets())
 def test_transcendentals_are_accurate_over_the_whole_range(function, kernels):
-    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 5000), np.linspace(0, 110, 5000), [np.inf, np.nan]])
+    sizes = np.concatenate([np.geomspace(1e-44, 1e30, 5000), np.linspace(0, 110, 5000), [np.inf, np.nan]])
     x = np.concatenate([sizes, -sizes]).astype(np.float32)
     rest = [0.0] if function is elementwise.logistic_loss else []
     _kernels.select(kernels)

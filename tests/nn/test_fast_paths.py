@@ -6,7 +6,7 @@ import pytest
 import rushlight as torch
 import rushlight.nn.functional as F
 from rushlight import _kernels, nn
-from rushlight._kernels import arrays, backend
+from rushlight._kernels import arrays, backend, elementwise
 
 pytestmark = pytest.mark.skipif(_kernels.instruction_set() == "numpy", reason="about the C++ kernels")
 
@@ -89,14 +89,25 @@ def train_step(model):
 
 
 def test_network_changes_layout_only_at_the_flatten(monkeypatch):
-    transposed, copy = [], backend.native.elementwise["copy"]
+    transposed, copy = [], backend.native.copy
 
-    def counting_copy(target, sources, *parameters):
-        if target.ndim == sources[0].ndim == 4 and arrays.memory_order(target) != arrays.memory_order(sources[0]):
+    def counting_copy(target, source):
+        if target.ndim == source.ndim == 4 and arrays.memory_order(target) != arrays.memory_order(source):
             transposed.append(target.shape)
-        copy(target, sources, *parameters)
+        copy(target, source)
 
-    monkeypatch.setitem(backend.native.elementwise, "copy", counting_copy)
+    def counting(kernel):
+        def run(operands, *rest):
+            images = [each for each in operands if np.ndim(each) == 4 and not arrays.is_expanded(each)]
+            if len({tuple(arrays.memory_order(each)) for each in images if each.shape == images[0].shape}) > 1:
+                transposed.append(images[0].shape)
+            return kernel(operands, *rest)
+
+        return run
+
+    monkeypatch.setattr(backend.native, "copy", counting_copy)
+    for function, kernel in elementwise.KERNELS.items():
+        monkeypatch.setitem(elementwise.KERNELS, function, counting(kernel))
     train_step(network())
     assert transposed == [(8, 16, 16, 16)] * 2
 

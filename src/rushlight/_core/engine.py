@@ -47,8 +47,10 @@ class BackwardPass:
         return [self.captured[edge[0]][edge[1]] if edge[0] in self.captured else None for edge in self.wanted or ()]
 
     def _run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> None:
-        nodes, leaf_uses = _reachable(roots)
         targets = None if self.wanted is None else {edge[0] for edge in self.wanted}
+        # No path to a node passes through an older one.
+        oldest = min(target._sequence if isinstance(target, Node) else 0 for target in targets) if targets else 0
+        nodes, leaf_uses = _reachable(roots, oldest)
         useful = None if targets is None else _leading_to(targets, nodes)
         for root, seed in zip(roots, seeds, strict=True):
             if useful is None or root[0] in useful:
@@ -184,7 +186,7 @@ def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
     return edge
 
 
-def _reachable(roots: Sequence[Edge]) -> tuple[list[Node], dict[Any, int]]:
+def _reachable(roots: Sequence[Edge], oldest: int) -> tuple[list[Node], dict[Any, int]]:
     """The nodes under the roots, oldest first, and how many edges lead to each leaf."""
     nodes = list({edge[0] for edge in roots if isinstance(edge[0], Node)})
     seen = set(nodes)
@@ -196,7 +198,7 @@ def _reachable(roots: Sequence[Edge]) -> tuple[list[Node], dict[Any, int]]:
             target = edge[0]
             if not isinstance(target, Node):
                 leaf_uses[target] = leaf_uses.get(target, 0) + 1
-            elif target not in seen:
+            elif target not in seen and target._sequence >= oldest:
                 seen.add(target)
                 nodes.append(target)
     nodes.sort(key=_by_age)

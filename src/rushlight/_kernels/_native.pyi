@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 _Array: TypeAlias = NDArray[Any]
 _Sizes: TypeAlias = Sequence[int]
 
-elementwise: dict[str, Callable[[_Array, Sequence[_Array], float, float], None]]
+elementwise: dict[str, Callable[[Sequence[_Array | float], Sequence[float], _Array | None], _Array]]
 
 def instruction_sets() -> list[str]: ...
 def select_instruction_set(name: str, /) -> None: ...
@@ -15,33 +15,24 @@ def use_cached_memory() -> None: ...
 def cached_bytes() -> int: ...
 def multiply_adds(rounds: int, /) -> float: ...
 def matmul(left: _Array, right: _Array, bias: _Array | None, out: _Array) -> None: ...
-def sum(input: _Array, out: _Array, /) -> None: ...
+def copy(target: _Array, source: _Array, /) -> None: ...
+def sum(input: _Array, squares: bool, out: _Array, /) -> None: ...
+def add_rows(rows: _Array, targets: _Array, table: _Array, /) -> None: ...
 def softmax(input: _Array, logarithm: bool, out: _Array, /) -> None: ...
-def batch_norm(
-    input: _Array,
-    mean: _Array,
-    variance: _Array,
-    weight: _Array | None,
-    bias: _Array | None,
-    epsilon: float,
-    uses_batch: bool,
-    running_mean: _Array | None,
-    running_variance: _Array | None,
-    momentum: float,
-    out: _Array,
-) -> None: ...
-def batch_norm_gradients(
-    gradient: _Array,
-    input: _Array,
-    mean: _Array,
-    variance: _Array,
-    weight: _Array | None,
-    epsilon: float,
-    uses_batch: bool,
-    by_input: _Array | None,
-    by_weight: _Array,
-    by_bias: _Array,
-) -> None: ...
+def softmax_gradient(gradient: _Array, result: _Array, logarithm: bool, out: _Array, /) -> None: ...
+def random_words(state: _Array, out: _Array, /) -> None: ...
+def random_mask(state: _Array, threshold: int, kept: float, out: _Array, /) -> None: ...
+
+# These take the arguments of their twins, or of their one caller, in the module of the same topic.
+channel_norm: Callable[..., None]
+channel_norm_gradients: Callable[..., None]
+row_norm: Callable[..., None]
+row_norm_gradients: Callable[..., None]
+attention: Callable[..., None]
+attention_gradients: Callable[..., None]
+recurrence: Callable[..., None]
+recurrence_gradients: Callable[..., None]
+
 def sgd(
     parameter: _Array,
     gradient: _Array,

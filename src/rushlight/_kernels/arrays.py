@@ -100,7 +100,7 @@ def copy_into(target: Array, source: Array) -> Array:
         and target.dtype == FLOAT32 == source.dtype
         and not np.may_share_memory(target, source)
     ):
-        backend.native.elementwise["copy"](target, (source,), 0.0, 0.0)
+        backend.native.copy(target, source)
     else:
         quiet().run(np.copyto, target, source, "unsafe")
     return target
@@ -117,6 +117,15 @@ def cast(array: Array, dtype: NumpyType) -> Array:
 
 def contiguous(array: Array) -> Array:
     return array if array.flags.c_contiguous else copy_into(empty(array.shape, array.dtype), array)
+
+
+def as_rows(array: Array, width: int) -> Array:
+    """The elements as a contiguous matrix."""
+    return contiguous(array).reshape(-1, width)
+
+
+def dense_or_none(array: Array | None) -> Array | None:
+    return None if array is None else contiguous(array)
 
 
 def channels_last(array: Array) -> Array:

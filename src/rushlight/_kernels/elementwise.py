@@ -1,15 +1,17 @@
-"""Element-wise functions. Any function of arrays will do; those in `_NATIVE` also have a kernel."""
+"""Element-wise functions. Any function of arrays will do; those in `KERNELS` also have a kernel."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import backend
-from .arrays import FLOAT32, Array, Shape, copy_into, empty, empty_like, is_expanded
+from .arrays import FLOAT32, Array
 from .backend import quiet
+from .special import erf, erfc
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -30,6 +32,10 @@ def leaky_relu_gradient(grad: Array, x: Array, slope: float) -> Any:
     return np.where(x > 0, grad, grad * slope)
 
 
+def scaled_exp(x: Array, scale: Array) -> Any:
+    return scale * np.exp(x)
+
+
 def sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
 
@@ -40,6 +46,50 @@ def sigmoid_gradient(grad: Array, y: Array) -> Any:
 
 def tanh_gradient(grad: Array, y: Array) -> Any:
     return grad * (1 - y * y)
+
+
+def elu(x: Array, gain: float, depth: float, rate: float) -> Any:
+    return np.where(x > 0, gain * x, depth * np.expm1(rate * x))
+
+
+def elu_gradient(grad: Array, x: Array, gain: float, depth: float, rate: float) -> Any:
+    return grad * np.where(x > 0, gain, depth * rate * np.exp(rate * x))
+
+
+def gelu(x: Array) -> Any:
+    return x * (erfc(x * -math.sqrt(0.5)) / 2)
+
+
+def gelu_gradient(grad: Array, x: Array) -> Any:
+    return grad * (erfc(x * -math.sqrt(0.5)) / 2 + x * np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi))
+
+
+def estimated_gelu(x: Array, linear: float, cubic: float) -> Any:
+    return x * sigmoid(x * (linear + cubic * x * x))
+
+
+def estimated_gelu_gradient(grad: Array, x: Array, linear: float, cubic: float) -> Any:
+    gate = sigmoid(x * (linear + cubic * x * x))
+    return grad * (gate + gate * (1 - gate) * x * (linear + 3 * cubic * x * x))
+
+
+def silu(x: Array) -> Any:
+    return x * sigmoid(x)
+
+
+def silu_gradient(grad: Array, x: Array) -> Any:
+    gate = sigmoid(x)
+    return grad * gate * (1 + x * (1 - gate))
+
+
+def softplus(x: Array, beta: float, threshold: float) -> Any:
+    """`log(1 + exp(beta * x)) / beta`, in a form that cannot overflow."""
+    scaled = beta * x
+    return np.where(scaled > threshold, x, (np.maximum(scaled, 0) + np.log1p(np.exp(-np.abs(scaled)))) / beta)
+
+
+def softplus_gradient(grad: Array, x: Array, beta: float, threshold: float) -> Any:
+    return np.where(beta * x > threshold, grad, grad * sigmoid(beta * x))
 
 
 def squared_error(x: Array, y: Array) -> Any:
@@ -60,11 +110,14 @@ def logistic_loss_gradient(grad: Array, x: Array, y: Array) -> Any:
     return (sigmoid(x) - y) * grad
 
 
-_NATIVE: set[Function] = {
-    np.add, np.subtract, np.multiply, np.divide, np.exp, np.tanh, tanh_gradient,
-    clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient,
-    squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
-}  # fmt: skip
+_TWINS: list[Function] = [
+    np.add, np.subtract, np.multiply, np.divide, np.negative, np.absolute, np.sqrt, np.exp, scaled_exp, np.log, erf,
+    clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient, np.tanh, tanh_gradient,
+    elu, elu_gradient, gelu, gelu_gradient, estimated_gelu, estimated_gelu_gradient, silu, silu_gradient,
+    softplus, softplus_gradient, squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
+]  # fmt: skip
+# Each takes float32 arrays and numbers, the parameters, and an array that the result may overwrite.
+KERNELS = {} if backend.missing_reason else {twin: backend.native.elementwise[twin.__name__] for twin in _TWINS}
 
 
 def evaluate(
@@ -75,43 +128,8 @@ def evaluate(
     The result may be written over `reusable`, which is one of the operands.
     """
     arrays = [operand for operand in operands if type(operand) is np.ndarray]
-    first = arrays[0]
-    shape, alike = first.shape, len(arrays) == len(operands)
-    for array in arrays[1:]:
-        if array.shape != shape or array.strides != first.strides:
-            shape, alike = np.broadcast(*arrays).shape, False
-            break
-    if reusable is not None and len(arrays) > 1 and not _can_overwrite(reusable, arrays, shape):
-        reusable = None
-
-    if function in _NATIVE and backend.enabled and first.dtype == FLOAT32:
-        out = reusable if reusable is not None else empty_like(first) if alike else _empty_result(arrays, shape)
-        inputs = arrays if alike else [_readable(operand, out) for operand in operands]
-        backend.native.elementwise[function.__name__](out, inputs, *(*parameters, 0.0, 0.0)[:2])
-        return out
-    if reusable is not None and isinstance(function, np.ufunc):
+    if function in KERNELS and backend.enabled and arrays[0].dtype == FLOAT32:
+        return quiet().run(KERNELS[function], operands, parameters, reusable)
+    if reusable is not None and isinstance(function, np.ufunc) and np.broadcast(*arrays).shape == reusable.shape:
         return quiet().run(function, *operands, out=reusable)
     return quiet().run(function, *operands, *parameters)
-
-
-def _can_overwrite(target: Array, arrays: list[Array], shape: Shape) -> bool:
-    return target.shape == shape and not any(a is not target and np.may_share_memory(a, target) for a in arrays)
-
-
-def _empty_result(arrays: list[Array], shape: Shape) -> Array:
-    """Follow an operand that is not in the ordinary order, so that channels-last stays so."""
-    for array in arrays:
-        if not array.flags.c_contiguous and array.shape == shape and not is_expanded(array):
-            return empty_like(array)
-    return empty(shape)
-
-
-def _readable(operand: Any, out: Array) -> Array:
-    """The operand as an array that the kernel can read a vector at a time along with `out`."""
-    if type(operand) is not np.ndarray:
-        return quiet().run(np.array, operand, FLOAT32)
-    if operand.strides != out.strides and operand.shape == out.shape:
-        for size, step, out_step in zip(out.shape, operand.strides, out.strides, strict=True):
-            if size > 1 and step == FLOAT32.itemsize != out_step and not is_expanded(operand):
-                return copy_into(empty_like(out), operand)
-    return operand

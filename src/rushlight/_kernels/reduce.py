@@ -1,4 +1,4 @@
-"""Sums and the softmax."""
+"""Sums along axes, and into the rows of a table."""
 
 from __future__ import annotations
 
@@ -26,10 +26,12 @@ from .backend import quiet
 _FEW_TERMS = 1024
 
 
-def sum(array: Array, axes: Shape) -> Array:
-    """Sum over `axes`, which stay with size 1. The error does not grow with their length."""
+def sum(array: Array, axes: Shape, squares: bool = False) -> Array:
+    """Sum the elements, or their squares, over `axes`, which stay with size 1. The error does not grow with their length."""
     if array.dtype is not FLOAT32 and is_half(array.dtype):
-        return cast(sum(widen(array), axes), array.dtype)
+        return cast(sum(widen(array), axes, squares), array.dtype)
+    if squares and not (runs_natively(array) and array.size > _FEW_TERMS and any(array.shape[a] > 1 for a in axes)):
+        return sum(np.asarray(quiet().run(np.square, array)), axes)
     if array.size <= _FEW_TERMS or array.dtype != FLOAT32:
         return np.asarray(quiet().run(np.add.reduce, array, axes, array.dtype, None, True))
     if not backend.enabled:
@@ -48,7 +50,8 @@ def sum(array: Array, axes: Shape) -> Array:
         if math.prod(shape[start:end]) > 1:
             outer, inner = math.prod(shape[:start]), math.prod(shape[end:])
             terms, result = result.reshape(outer, -1, inner), empty((outer, inner))
-            backend.native.sum(terms, result)
+            backend.native.sum(terms, squares, result)
+            squares = False
             shape[start:end] = [1] * (end - start)
         end = start - 1
     if result.size == array.size:
@@ -56,24 +59,9 @@ def sum(array: Array, axes: Shape) -> Array:
     return result.reshape(shape).transpose(inverse_permutation(order))
 
 
-def softmax(array: Array, axis: int, logarithm: bool) -> Array:
-    if is_half(array.dtype):
-        return cast(softmax(widen(array), axis, logarithm), array.dtype)
-    if not runs_natively(array) or array.ndim == 0:
-        return np.asarray(quiet().run(_softmax_twin, array, axis, logarithm))
-    rows = array.swapaxes(axis, -1)
-    if not rows.flags.c_contiguous:
-        order = [*(other for other in range(array.ndim) if other != axis), axis]
-        result = softmax(contiguous(array.transpose(order)), array.ndim - 1, logarithm)
-        return result.transpose(inverse_permutation(order))
-    out = empty(rows.shape)
-    backend.native.softmax(rows.reshape(-1, rows.shape[-1]), logarithm, out.reshape(-1, rows.shape[-1]))
-    return out.swapaxes(axis, -1)
-
-
-def _softmax_twin(array: Array, axis: int, logarithm: bool) -> Array:
-    axes = (axis,) if array.ndim else ()
-    shifted = np.asarray(array - array.max(axes, keepdims=True, initial=-np.inf))
-    weights = np.asarray(np.exp(shifted))
-    result: Array = shifted - np.log(sum(weights, axes)) if logarithm else weights / sum(weights, axes)
-    return result
+def add_rows(table: Array, targets: Array, rows: Array) -> None:
+    """Add each row to the row of `table` that its target names. A target may come several times."""
+    if runs_natively(rows) and table.dtype == FLOAT32 and table.flags.c_contiguous:
+        backend.native.add_rows(contiguous(rows), np.ascontiguousarray(targets, np.int64), table)
+    else:
+        quiet().run(np.add.at, table, targets, rows)

@@ -12,8 +12,8 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, check_writable, deliver
-from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, contiguous, copy_into, widen, zeros
+from .._kernels import quiet, reduce
+from .._kernels.arrays import Array, Shape, contiguous, copy_into, runs_natively, widen, zeros
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -52,6 +52,8 @@ def flat_places(shape: Shape, key: tuple[Any, ...]) -> Array:
 def add_slices(total: Array, axis: int, index: Array, values: Array) -> None:
     """Add slice `i` of `values` to slice `index[i]` of `total`, where an index may come several times."""
     before, after = math.prod(total.shape[:axis]), math.prod(total.shape[axis + 1 :])
+    if before == 1 and total.flags.c_contiguous and runs_natively(total):
+        return reduce.add_rows(total.reshape(-1, after), index, values.reshape(-1, after))
     starts = np.add.outer(np.arange(before) * total.shape[axis], index) * after
     combine_at(total, np.add, quiet().run(np.add.outer, starts, np.arange(after)), values)
 

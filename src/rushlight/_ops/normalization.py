@@ -1,15 +1,17 @@
-"""Batch normalisation."""
+"""The normalisations that have kernels: by channel, by group of channels and by row."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .._core.fusion import record_fused
 from .._core.grad_mode import mode
 from .._core.recording import record_jointly
 from .._core.tensor_base import TensorBase, array_of, wrap
-from .._kernels import batch_norm as kernel
-from .._kernels.arrays import is_half
+from .._kernels import channel_norm, row_norm
+from .._kernels.arrays import Array, Shape, as_rows, is_half
 from .convolution import images_like, sum_per_channel
 from .promotion import require_floating, require_same_type
 
@@ -53,28 +55,32 @@ def _batch_norm(
     eps: float,
 ) -> Tensor:
     if input._array.size == 0:
-        scaled = input.clone() if weight is None else input * per_channel(weight, input)
-        return scaled if bias is None else scaled + per_channel(bias, input)
+        return _scale_channels(input.clone(), weight, bias)
     running = None if running_mean is None or running_var is None else (running_mean._array, running_var._array)
-    values, statistics = kernel.normalize(
+    values, statistics = channel_norm.normalize(
         input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), float(eps)
     )
 
     def derivative(
         grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None
     ) -> Sequence[Tensor | None]:
-        if mode.enabled:
-            return _composite_gradients(
-                grad, input, weight, None if training else (wrap(statistics.mean), wrap(statistics.variance)), eps
-            )
-        by_input, by_weight, by_bias = kernel.gradients(
-            grad._array, input._array, array_of(weight), statistics, bool(needed[0]), reuse_grad=grad._disposable
-        )
-        return None if by_input is None else wrap(by_input), wrap(by_weight), wrap(by_bias)
+        if not mode.enabled:
+            return _channel_gradients(grad, needed, input, weight, statistics)
+        fixed = None if training else (wrap(statistics.mean[0]), wrap(statistics.variance[0]))
+        return _composite_gradients(grad, input, weight, fixed, eps)
 
     result = images_like(values, input)
     record_jointly("NativeBatchNormBackward0", (result,), (input, weight, bias), derivative, input, weight)
     return result
+
+
+def _channel_gradients(
+    grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None, statistics: channel_norm.Statistics
+) -> list[Tensor | None]:
+    gradients = channel_norm.gradients(
+        grad._array, input._array, array_of(weight), statistics, bool(needed[0]), reuse_grad=grad._disposable
+    )
+    return [None if each is None else wrap(each) for each in gradients]
 
 
 def _composite_gradients(
@@ -91,6 +97,70 @@ def _composite_gradients(
         by_input = grad - grad.mean(axes, keepdim=True) - normalized * (grad * normalized).mean(axes, keepdim=True)
     scale = inverse_std if weight is None else inverse_std * per_channel(weight, input)
     return by_input * scale, sum_per_channel(grad * normalized), sum_per_channel(grad)
+
+
+def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
+    """Group norm, of float32 or float64 arguments that are known to fit."""
+
+    def composite(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+        grouped = input.reshape(len(input), groups, math.prod(input.shape[1:]) // groups)
+        return _scale_channels(_standardize(grouped, (2,), eps).reshape(input.shape), weight, bias)
+
+    def first_order(
+        grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None, _bias: Tensor | None
+    ) -> Sequence[Tensor | None]:
+        return _channel_gradients(grad, needed, input, weight, statistics)
+
+    if input._array.size == 0:
+        return composite(input, weight, bias)
+    affine = array_of(weight), array_of(bias)
+    values, statistics = channel_norm.normalize(input._array, None, *affine, True, 0.0, float(eps), groups)
+    result = images_like(values, input)
+    record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite)
+    return result
+
+
+def normalize_rows(
+    input: Tensor, dims: int, weight: Tensor | None, bias: Tensor | None, eps: float, centres: bool
+) -> Tensor:
+    """Layer norm over the last `dims` dimensions, or without `centres` RMS norm, of such arguments."""
+    shape = input._array.shape
+    width = math.prod(shape[-dims:])
+
+    def composite(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+        result = _standardize(input, tuple(range(-dims, 0)), eps, centres)
+        result = result if weight is None else result * weight
+        return result if bias is None else result + bias
+
+    def first_order(
+        grad: Tensor, needed: Sequence[object], x: Tensor, weight: Tensor | None, _bias: object, *statistics: Array
+    ) -> Sequence[Tensor | None]:
+        rows, (mean, inverse_std) = (as_rows(grad._array, width), as_rows(x._array, width)), statistics
+        found = row_norm.gradients(*rows, mean, inverse_std, _flat(weight), centres, bool(needed[0]), any(needed[1:]))
+        shapes = shape, shape[-dims:], shape[-dims:]
+        return [None if each is None else wrap(each.reshape(size)) for each, size in zip(found, shapes, strict=True)]
+
+    if input._array.size == 0:
+        return composite(input, weight, bias)
+    rows = as_rows(input._array, width)
+    values, *statistics = row_norm.normalize(rows, _flat(weight), _flat(bias), float(eps), centres)
+    result, name = wrap(values.reshape(shape)), "NativeLayerNormBackward0" if centres else "FusedRmsNormBackward0"
+    record_fused(name, (result,), (input, weight, bias), first_order, composite, *statistics)
+    return result
+
+
+def _flat(parameter: Tensor | None) -> Array | None:
+    return None if parameter is None else parameter._array.reshape(-1)
+
+
+def _standardize(input: Tensor, axes: Shape, eps: float, centres: bool = True) -> Tensor:
+    centred = input - input.mean(axes, keepdim=True) if centres else input
+    return centred * (centred.square().mean(axes, keepdim=True) + eps).rsqrt()
+
+
+def _scale_channels(images: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    scaled = images if weight is None else images * per_channel(weight, images)
+    return scaled if bias is None else scaled + per_channel(bias, images)
 
 
 def per_channel(vector: Tensor, images: Tensor) -> Tensor:

@@ -10,13 +10,14 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import peek
 from .._core.writes import deliver, in_place, zero_gradient
+from .._kernels import reduce
 from .._kernels.arrays import Shape
 from .comparison import where
 from .decompositions import svdvals
 from .extremes import amax, amin
 from .joining import cat
 from .promotion import require_same_type, widened
-from .reductions import check_out_type, kept_shape, require_floats
+from .reductions import check_out_type, finish, kept_shape, require_floats
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
@@ -67,7 +68,7 @@ def vector_norm(
 
 def _length(x: Tensor, order: float, axes: Shape, keepdim: bool) -> Tensor:
     if order == 2:
-        return (x * x).sum(axes, keepdim).sqrt()
+        return finish(reduce.sum(x._array, axes, squares=True), axes, keepdim).sqrt()
     if order == 1:
         return x.abs().sum(axes, keepdim)
     if order == 0:

@@ -13,9 +13,9 @@ from .._core.recording import require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._dtypes import FROM_NUMPY, dtype, promote_types
-from .._kernels import quiet
-from .._kernels.arrays import FLOAT32, LARGE, Array, cast, copy_into, empty_like, is_expanded, is_half, memory_order
-from .._kernels.elementwise import Function, evaluate
+from .._kernels import backend, quiet
+from .._kernels.arrays import FLOAT32, Array, cast, copy_into, empty_like, is_expanded, is_half, memory_order
+from .._kernels.elementwise import KERNELS, Function, evaluate
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -63,25 +63,28 @@ def compute(function: Function, kind: Result, *operands: Any, parameters: Sequen
     """Apply a function of arrays to tensors and numbers. The result has no history yet."""
     # The usual case, float32 tensors in their plain layout and Python numbers, needs no promotion.
     arrays: list[Any] = []
-    size = -1
+    first = None
     for operand in operands:
-        if type(operand) is float or type(operand) is int:
+        if isinstance(operand, TensorBase):
+            array = operand._array
+            if array.dtype is not FLOAT32 or not (operand._private or array.flags.c_contiguous):
+                break
+            arrays.append(array)
+            if first is None:
+                first = operand
+        elif type(operand) is float or type(operand) is int:
             arrays.append(operand)
-            continue
-        if not isinstance(operand, TensorBase):
+        else:
             break
-        array = operand._array
-        if array.dtype is not FLOAT32 or not (operand._private or array.flags.c_contiguous):
-            break
-        arrays.append(array)
-        if array.size > size:
-            size = array.size
     else:
-        if size >= 0:
+        if first is not None:
+            reusable = first._array if first._donated and kind is not BOOLEAN else None
             try:
-                if size < LARGE:
+                if function in KERNELS and backend.enabled:
+                    return wrap(quiet().run(KERNELS[function], arrays, parameters, reusable))
+                if reusable is None:
                     return wrap(quiet().run(function, *arrays, *parameters))
-                return wrap(evaluate(function, arrays, parameters, _reusable(operands[0], kind)))
+                return wrap(evaluate(function, arrays, parameters, reusable))
             except ValueError:
                 _explain_shapes(arrays)
                 raise
@@ -107,11 +110,9 @@ def _compute_promoted(function: Function, kind: Result, operands: Sequence[Any],
         arrays.append(cast(array, working))
 
     try:
-        if max(array.size for array in arrays) < LARGE:
-            values = quiet().run(function, *arrays, *parameters)
-        else:
-            reusable = _reusable(operands[0], kind)
-            values = evaluate(function, arrays, parameters, reusable if reusable is arrays[0] else None)
+        donor = operands[0]
+        reuses = isinstance(donor, TensorBase) and donor._donated and donor._array is arrays[0] and kind is not BOOLEAN
+        values = evaluate(function, arrays, parameters, arrays[0] if reuses else None)
     except ValueError:
         _explain_shapes(arrays)
         raise
@@ -119,10 +120,6 @@ def _compute_promoted(function: Function, kind: Result, operands: Sequence[Any],
     if kind is not BOOLEAN:
         result._array = cast(result._array, stored)
     return follow_layout(result, operands)
-
-
-def _reusable(operand: object, kind: Result) -> Array | None:
-    return operand._array if isinstance(operand, TensorBase) and operand._donated and kind is not BOOLEAN else None
 
 
 def _explain_shapes(arrays: Sequence[Any]) -> None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-
+from .._core.grad_mode import mode
 from .._core.recording import record
-from .._core.tensor_base import peek
+from .._core.tensor_base import donate, peek
 from .._core.writes import deliver, in_place
-from .._kernels.arrays import Array
+from .._kernels import elementwise
+from .._kernels.elementwise import Function
 from .comparison import where
 from .promotion import COMMON, compute, require_floating, widened
 
@@ -26,25 +26,31 @@ SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 _LINEAR = 2 * math.sqrt(2 / math.pi)
 _CUBIC = 0.044715 * _LINEAR
 
+_Slope: TypeAlias = "Callable[[Tensor], Tensor]"
 
-def _activate(name: str, input: Tensor, curve: Callable[[Tensor], Tensor], slope: Callable[[Tensor], Tensor]) -> Tensor:
-    """`curve(input)`, recorded as one step whose derivative is `slope(input)`."""
+
+def _activate(
+    name: str, input: Tensor, curve: Function, gradient: Function, slope: _Slope, *parameters: float
+) -> Tensor:
+    """`curve(input)`. Its derivative is the one-pass `gradient`, or where that must be recorded, `slope` in ops."""
     require_floating(name, input)
-    result = curve(widened(peek(input))).to(input.dtype)
-    node_name = f"{name.title().replace('_', '')}Backward0"
-    return record(node_name, result, (input, lambda grad, x: grad * slope(widened(x)), input))
+
+    def derivative(grad: Tensor, x: Tensor) -> Tensor:
+        if mode.enabled:
+            return grad * slope(widened(x))
+        return compute(gradient, COMMON, donate(grad, x), x, parameters=parameters)
+
+    result = compute(curve, COMMON, input, parameters=parameters)
+    return record(f"{name.title().replace('_', '')}Backward0", result, (input, derivative, input))
 
 
 def _exponential_linear(name: str, input: Tensor, gain: float, depth: float, rate: float) -> Tensor:
     """`gain * input` where it is positive, and `depth * (exp(rate * input) - 1)` elsewhere."""
 
-    def curve(x: Array) -> Any:
-        return gain * np.maximum(x, 0) + depth * np.expm1(rate * np.minimum(x, 0))
-
     def slope(x: Tensor) -> Tensor:
         return where(x > 0, gain, depth * rate * (rate * x.clamp_max(0)).exp())
 
-    return _activate(name, input, lambda x: compute(curve, COMMON, x), slope)
+    return _activate(name, input, elementwise.elu, elementwise.elu_gradient, slope, gain, depth, rate)
 
 
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -67,28 +73,21 @@ def selu(input: Tensor) -> Tensor:
 def gelu(input: Tensor, *, approximate: str = "none", out: Tensor | None = None) -> Tensor:
     """`input` times the normal distribution function of it, which `approximate="tanh"` estimates."""
     if approximate == "none":
-        result = _activate("gelu", input, lambda x: x * _normal_cdf(x), _gelu_slope)
+        result = _activate("gelu", input, elementwise.gelu, elementwise.gelu_gradient, _gelu_slope)
     elif approximate == "tanh":
-        result = _activate("gelu", input, lambda x: x * _estimated_cdf(x), _estimated_gelu_slope)
+        kernels = elementwise.estimated_gelu, elementwise.estimated_gelu_gradient
+        result = _activate("gelu", input, *kernels, _estimated_gelu_slope, _LINEAR, _CUBIC)
     else:
         raise RuntimeError(f"gelu: approximate argument must be either 'none' or 'tanh', but got {approximate!r}")
     return deliver(result, out)
 
 
-def _normal_cdf(x: Tensor) -> Tensor:
-    return 0.5 + 0.5 * (x * math.sqrt(0.5)).erf()
-
-
 def _gelu_slope(x: Tensor) -> Tensor:
-    return _normal_cdf(x) + x * (-0.5 * x * x).exp() / math.sqrt(2 * math.pi)
-
-
-def _estimated_cdf(x: Tensor) -> Tensor:
-    return (x * (_LINEAR + _CUBIC * x * x)).sigmoid()
+    return 0.5 + 0.5 * (x * math.sqrt(0.5)).erf() + x * (-0.5 * x * x).exp() / math.sqrt(2 * math.pi)
 
 
 def _estimated_gelu_slope(x: Tensor) -> Tensor:
-    cdf = _estimated_cdf(x)
+    cdf = (x * (_LINEAR + _CUBIC * x * x)).sigmoid()
     return cdf + cdf * (1 - cdf) * x * (_LINEAR + 3 * _CUBIC * x * x)
 
 
@@ -99,33 +98,25 @@ def silu(input: Tensor) -> Tensor:
         gate = x.sigmoid()
         return gate * (1 + x * (1 - gate))
 
-    return _activate("silu", input, lambda x: x * x.sigmoid(), slope)
-
-
-def _soft_ramp(x: Array) -> Any:
-    """`log(1 + exp(x))`, in a form that cannot overflow."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return _activate("silu", input, elementwise.silu, elementwise.silu_gradient, slope)
 
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` is above the threshold."""
     beta = float(beta)
 
-    def curve(x: Array) -> Any:
-        scaled = beta * x
-        return np.where(scaled > threshold, x, _soft_ramp(scaled) / beta)
-
     def slope(x: Tensor) -> Tensor:
         scaled = beta * x
         return where(scaled > threshold, 1, scaled.sigmoid())
 
-    return deliver(_activate("softplus", input, lambda x: compute(curve, COMMON, x), slope), out)
+    kernels = elementwise.softplus, elementwise.softplus_gradient
+    return deliver(_activate("softplus", input, *kernels, slope, beta, float(threshold)), out)
 
 
 def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`log(sigmoid(input))`, accurate for any input."""
-    result = _activate("log_sigmoid", input, lambda x: -compute(_soft_ramp, COMMON, -x), lambda x: (-x).sigmoid())
-    return deliver(result, out)
+    kernels = elementwise.softplus, elementwise.softplus_gradient
+    return deliver(_activate("log_sigmoid", input, *kernels, lambda x: (-x).sigmoid(), -1.0, math.inf), out)
 
 
 def mish(input: Tensor) -> Tensor:
@@ -135,7 +126,10 @@ def mish(input: Tensor) -> Tensor:
         gate = softplus(x).tanh()
         return gate + x * x.sigmoid() * (1 - gate * gate)
 
-    return _activate("mish", input, lambda x: x * softplus(x).tanh(), slope)
+    require_floating("mish", input)
+    x = widened(peek(input))
+    result = (x * softplus(x).tanh()).to(input.dtype)
+    return record("MishBackward0", result, (input, lambda grad, x: grad * slope(widened(x)), input))
 
 
 elu_ = in_place(elu)

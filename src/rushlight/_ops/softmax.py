@@ -12,7 +12,8 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, numpy_names
 from .._core.tensor_base import peek, wrap
 from .._core.writes import deliver
-from .._kernels import quiet, reduce
+from .._kernels import quiet
+from .._kernels import softmax as kernel
 from .._kernels.arrays import cast
 from .promotion import require_floating, widened
 from .reductions import finish, spread_over
@@ -30,12 +31,13 @@ def softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Tensor 
     input = input if dtype is None else input.to(dtype)
     require_floating("softmax", input)
     axis = axis_of(dim, input._array.ndim)
-    result = wrap(reduce.softmax(input._array, axis, logarithm=False))
+    result = wrap(kernel.softmax(input._array, axis, logarithm=False))
 
     def derivative(grad: Tensor, y: Tensor) -> Tensor:
-        if mode.enabled:
-            # A constant shift changes nothing, as y sums to 1, but keeps second derivatives from cancelling.
-            grad = grad - (peek(grad) * peek(y)).sum(axis, keepdim=True)
+        if not mode.enabled:
+            return wrap(kernel.gradient(grad._array, y._array, axis, logarithm=False))
+        # A constant shift changes nothing, as y sums to 1, but keeps second derivatives from cancelling.
+        grad = grad - (peek(grad) * peek(y)).sum(axis, keepdim=True)
         return y * (grad - (grad * y).sum(axis, keepdim=True))
 
     return deliver(record("SoftmaxBackward0", result, (input, derivative, result)), out)
@@ -47,9 +49,14 @@ def log_softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Ten
     input = input if dtype is None else input.to(dtype)
     require_floating("log_softmax", input)
     axis = axis_of(dim, input._array.ndim)
-    result = wrap(reduce.softmax(input._array, axis, logarithm=True))
-    rule = input, lambda grad, y: grad - y.exp() * grad.sum(axis, keepdim=True), result
-    return deliver(record("LogSoftmaxBackward0", result, rule), out)
+    result = wrap(kernel.softmax(input._array, axis, logarithm=True))
+
+    def derivative(grad: Tensor, y: Tensor) -> Tensor:
+        if not mode.enabled:
+            return wrap(kernel.gradient(grad._array, y._array, axis, logarithm=True))
+        return grad - y.exp() * grad.sum(axis, keepdim=True)
+
+    return deliver(record("LogSoftmaxBackward0", result, (input, derivative, result)), out)
 
 
 @numpy_names

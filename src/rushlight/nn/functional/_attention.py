@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from ..._core.recording import needs_grad, require_tensor
-from ..._core.shapes import check_broadcasts_to
-from ..._core.tensor_base import wrap
+from ..._core.shapes import broadcast_shapes_of, check_broadcasts_to
 from ..._dtypes import bool as boolean
 from ..._dtypes import float32
+from ..._kernels.arrays import Shape
+from ..._ops.attention import attend, attention_weights
 from ..._ops.products import linear
-from ..._ops.promotion import follow_layout, require_floating, require_same_type, widened
+from ..._ops.promotion import require_floating, require_same_type, widened
 from ..._tensor import Tensor
 from ._dropout import dropout
 
@@ -46,30 +45,35 @@ def scaled_dot_product_attention(
         key, value = _share_heads(key, query), _share_heads(value, query)
     if scale is None:
         scale = 1 / math.sqrt(query.shape[-1] or 1)
-    scores = (widened(query) * scale) @ widened(key).mT
-    weights = dropout(_masked_softmax(scores, attn_mask, is_causal), dropout_p)
-    result = (weights @ widened(value)).to(query.dtype)
-    return follow_layout(result, (query,)) if is_fused else result
+    batch, dtype = query._array.shape[:-2], query.dtype
+    if not batch == key._array.shape[:-2] == value._array.shape[:-2]:
+        batch = broadcast_shapes_of(each._array.shape[:-2] for each in (query, key, value))
+    query, key, value = widened(query), widened(key), widened(value)
+    if attn_mask is not None:
+        scores = (*batch, query.shape[-2], key.shape[-2])
+        check_broadcasts_to(f"{_NAME}: attn_mask", attn_mask._array.shape, scores)
+        attn_mask = _as_offsets(attn_mask, query) if attn_mask.dtype is boolean else attn_mask.to(query.dtype)
+
+    # Dropout must draw a number for every weight, in order, so it needs the whole matrix.
+    if dropout_p or needs_grad(attn_mask) or not (query._array.size and key._array.size and value._array.size):
+        weights = attention_weights(query, key, attn_mask, scale, is_causal)
+        return (dropout(weights, dropout_p) @ value).to(dtype)
+    if attn_mask is not None and len(batch) > 2:
+        attn_mask = _as_heads(attn_mask.expand(scores), batch)
+    query, key, value = (_as_heads(each, batch) for each in (query, key, value))
+    result = attend(query, key, value, attn_mask, float(scale), bool(is_causal))
+    return (result if is_fused and len(batch) == 2 else result.contiguous().view(*batch, *result.shape[2:])).to(dtype)
 
 
-def _masked_softmax(scores: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
-    if mask is not None:
-        check_broadcasts_to(f"{_NAME}: attn_mask", mask._array.shape, scores._array.shape)
-        mask = _as_offsets(mask, scores) if mask.dtype is boolean else mask.to(scores.dtype)
-    if is_causal:
-        causal = _as_offsets(wrap(np.tri(*scores.shape[-2:], dtype=bool)), scores)
-        mask = causal if mask is None else mask + causal
-    if mask is None:
-        return scores.softmax(-1)
-    # The mask is often much smaller than the scores, so it is the one searched for rows with nothing to see.
-    blind = (mask == -math.inf).all(-1, keepdim=True)
-    if not blind.any():
-        return (scores + mask).softmax(-1)
-    return (scores + mask.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+def _as_heads(matrices: Tensor, batch: Shape) -> Tensor:
+    """Broadcast to the batch, and with exactly two dimensions for it."""
+    shape = matrices._array.shape
+    matrices = matrices if shape[:-2] == batch else matrices.expand(*batch, *shape[-2:])
+    return matrices if len(batch) == 2 else matrices.reshape(-1, batch[-1] if batch else 1, *shape[-2:])
 
 
-def _as_offsets(visible: Tensor, scores: Tensor) -> Tensor:
-    return scores.new_zeros(visible.shape).where(visible, -math.inf)
+def _as_offsets(visible: Tensor, like: Tensor) -> Tensor:
+    return like.new_zeros(()).where(visible, -math.inf)
 
 
 def _share_heads(shared: Tensor, query: Tensor) -> Tensor:

@@ -65,10 +65,10 @@ def cross_entropy(
         return reduced(-terms.sum(axis), reduction)
 
     labels = _Labels("cross_entropy", input, target, weight, ignore_index)
+    if not label_smoothing:
+        return labels.loss(input, reduction, from_logits=True)
     log_probabilities = input.log_softmax(axis)
     loss = labels.loss(log_probabilities, reduction)
-    if not label_smoothing:
-        return loss
     everywhere = _by_class(log_probabilities, weight, input).sum(axis)
     uniform = -losses.expectation(everywhere, wrap(labels.kept).to(input.dtype).reshape(everywhere.shape))
     uniform = uniform.sum() / float(labels.weights.sum()) if reduction == "mean" else reduced(uniform, reduction)
@@ -119,17 +119,20 @@ class _Labels:
         if picked.size and not 0 <= picked.min() <= picked.max() < shape[axis]:
             wrong = picked.min() if picked.min() < 0 else picked.max()
             raise IndexError(f"Target {wrong} is out of bounds for {shape[axis]} classes")
-        positions = np.indices(picked.shape, sparse=True)
+        positions = (np.arange(len(picked)),) if picked.ndim == 1 else np.indices(picked.shape, sparse=True)
         self.key = (*positions[:axis], picked, *positions[axis:])
         precision = np.float64 if input._array.dtype == np.float64 else np.float32
         self.weights = (
             self.kept.astype(precision) if weight is None else np.asarray(widen(weight._array)[picked] * self.kept)
         )
 
-    def loss(self, log_probabilities: Tensor, reduction: str) -> Tensor:
+    def loss(self, scores: Tensor, reduction: str, from_logits: bool = False) -> Tensor:
         total = float(self.weights.sum()) if reduction == "mean" else 1.0
         factors = np.asarray(quiet().run(np.divide, self.weights, -(total or 1.0)))
-        loss = losses.weighted_picks(log_probabilities, self.key, factors, summed=reduction != "none")
+        if from_logits:
+            loss = losses.log_softmax_picks(scores, int(scores.ndim > 1), self.key, factors, reduction != "none")
+        else:
+            loss = losses.weighted_picks(scores, self.key, factors, reduction != "none")
         # The mean of nothing is NaN, but its gradient is zero.
         return loss if total else loss + float("nan")
 

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from ..._core.generator import stream_of
 from ..._core.recording import require_tensor
+from ..._core.tensor_base import is_strided, wrap
+from ..._dtypes import float32
 from ..._ops.creation import empty_like
 from ..._ops.smooth_activations import SELU_ALPHA, SELU_SCALE
 from ..._tensor import Tensor
@@ -38,7 +43,14 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int
     """Multiply by a random mask that varies along the first `kept_dims` dimensions, or along all."""
     if not _is_active(input, p, training):
         return input
-    mask = input.new_zeros(()) if p == 1 else _survivors(input, p, kept_dims).div_(1 - p)
+    if p == 1:
+        mask = input.new_zeros(())
+    elif kept_dims is None and input.dtype is float32 and not is_strided(input):
+        # The same mask, made in one pass.
+        drawn = stream_of(None).bernoulli(input.numel(), 1 - p, kept=float(1 / np.float32(1 - p)))
+        mask = wrap(drawn.reshape(input._array.shape))
+    else:
+        mask = _survivors(input, p, kept_dims).div_(1 - p)
     return input.mul_(mask) if inplace else input * mask
 
 

@@ -11,8 +11,8 @@ from ..._core.grad_mode import no_grad
 from ..._core.recording import require_tensor
 from ..._core.shapes import integers
 from ..._dtypes import float32
-from ..._kernels.arrays import Shape, is_half
-from ..._ops.normalization import batch_norm, check_norm_arguments, per_channel
+from ..._kernels.arrays import is_half
+from ..._ops.normalization import batch_norm, check_norm_arguments, normalize_groups, normalize_rows
 from ..._ops.padding import pad
 from ..._ops.promotion import require_floating, require_same_type, widened
 from ..._tensor import Tensor
@@ -30,13 +30,10 @@ def layer_norm(
 ) -> Tensor:
     """Give the last dimensions mean 0 and variance 1, then scale by `weight` and shift by `bias`."""
     _check_types("layer_norm", input, weight, bias)
-    axes = _last_axes("layer_norm", input, normalized_shape, weight, bias)
-    result = _standardize(widened(input.contiguous()), axes, eps)
-    if weight is not None:
-        result = result * weight
-    if bias is not None:
-        result = result + bias
-    return result.to(input.dtype)
+    dims = _count_last_dims("layer_norm", input, normalized_shape, weight, bias)
+    if is_half(input._array.dtype):
+        return normalize_rows(input.float(), dims, *_all_widened(weight, bias), eps, centres=True).to(input.dtype)
+    return normalize_rows(input, dims, weight, bias, eps, centres=True)
 
 
 def rms_norm(
@@ -46,11 +43,10 @@ def rms_norm(
     require_floating("rms_norm", input)
     if input.ndim < len(normalized_shape):
         raise ValueError(f"rms_norm: input {list(input.shape)} has fewer dimensions than {list(normalized_shape)}")
-    axes = _last_axes("rms_norm", input, normalized_shape, weight)
-    wide = widened(input.contiguous())
+    dims, wide = _count_last_dims("rms_norm", input, normalized_shape, weight), widened(input)
     eps = float(np.finfo(wide._array.dtype).eps) if eps is None else eps
-    result = wide * (wide.square().mean(axes, keepdim=True) + eps).rsqrt()
-    return (result if weight is None else result * weight).to(input.dtype)
+    scale = None if weight is None else weight.to(wide.dtype)
+    return normalize_rows(wide, dims, scale, None, eps, centres=False).to(input.dtype)
 
 
 def group_norm(
@@ -70,8 +66,7 @@ def group_norm(
             raise RuntimeError(
                 f"group_norm: input {list(shape)} needs a {label} [{shape[1]}], not {list(vector.shape)}"
             )
-    groups = widened(input.contiguous()).reshape(shape[0], num_groups, math.prod(shape[1:]) // num_groups)
-    return _scale_channels(_standardize(groups, (2,), eps).reshape(shape), weight, bias).to(input.dtype)
+    return normalize_groups(widened(input), num_groups, *_all_widened(weight, bias), eps).to(input.dtype)
 
 
 def instance_norm(
@@ -101,7 +96,7 @@ def instance_norm(
             # As in `batch_norm`, these writes are not counted: no derivative reads the running statistics.
             running_mean.data.lerp_(wide.mean((0, *axes)).to(running_mean.dtype), momentum)
             running_var.data.lerp_(wide.var(axes).mean(0).to(running_var.dtype), momentum)
-    return _scale_channels(_standardize(wide, axes, eps), weight, bias).to(input.dtype)
+    return normalize_groups(wide, input.shape[1] or 1, *_all_widened(weight, bias), eps).to(input.dtype)
 
 
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
@@ -116,14 +111,8 @@ def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: flo
     return input / (avg_pool2d(squares, (size, 1), 1).reshape(shape) * alpha + k).pow(beta)
 
 
-def _standardize(input: Tensor, axes: Shape, eps: float) -> Tensor:
-    centred = input - input.mean(axes, keepdim=True)
-    return centred * (centred.square().mean(axes, keepdim=True) + eps).rsqrt()
-
-
-def _scale_channels(images: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    scaled = images if weight is None else images * per_channel(weight, images)
-    return scaled if bias is None else scaled + per_channel(bias, images)
+def _all_widened(weight: Tensor | None, bias: Tensor | None) -> tuple[Tensor | None, Tensor | None]:
+    return None if weight is None else widened(weight), None if bias is None else widened(bias)
 
 
 def _check_types(name: str, input: Tensor, weight: Tensor | None, bias: Tensor | None) -> None:
@@ -133,7 +122,7 @@ def _check_types(name: str, input: Tensor, weight: Tensor | None, bias: Tensor |
     require_same_type(name, input=None if is_mixed else input, weight=weight, bias=bias)
 
 
-def _last_axes(name: str, input: Tensor, normalized_shape: Sequence[int], *parameters: Tensor | None) -> Shape:
+def _count_last_dims(name: str, input: Tensor, normalized_shape: Sequence[int], *parameters: Tensor | None) -> int:
     shape = integers(name, (normalized_shape,))
     if not shape or input.shape[-len(shape) :] != shape:
         raise RuntimeError(
@@ -142,4 +131,4 @@ def _last_axes(name: str, input: Tensor, normalized_shape: Sequence[int], *param
     for label, parameter in zip(("weight", "bias"), parameters, strict=False):
         if parameter is not None and parameter.shape != shape:
             raise RuntimeError(f"{name}: {label} {list(parameter.shape)} must have normalized_shape {list(shape)}")
-    return tuple(range(input.ndim - len(shape), input.ndim))
+    return len(shape)

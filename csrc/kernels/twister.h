@@ -1,0 +1,56 @@
+// The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998), in loops that the compiler vectorises.
+#pragma once
+
+#include "work.h"
+
+namespace rushlight::RUSHLIGHT_ISA {
+
+using Word = std::uint32_t;
+
+inline void twist(Word* words) {
+  constexpr int kAhead = 397, kBehind = kTwisterWords - kAhead, kLast = kTwisterWords - 1;
+  const auto mixed = [](Word high, Word low, Word far) INLINE_LAMBDA {
+    return far ^ (((high & 0x80000000) | (low & 0x7fffffff)) >> 1) ^ (-(low & 1) & 0x9908b0df);
+  };
+  for (int i = 0; i < kBehind; ++i) words[i] = mixed(words[i], words[i + 1], words[i + kAhead]);
+  for (int i = kBehind; i < kLast; ++i) words[i] = mixed(words[i], words[i + 1], words[i - kBehind]);
+  words[kLast] = mixed(words[kLast], words[0], words[kLast - kBehind]);
+}
+
+inline void random_words(Twister& twister, Index count, Word* out) {
+  while (count > 0) {
+    if (twister.used >= kTwisterWords) {
+      twist(twister.words);
+      twister.used = 0;
+    }
+    const Index taken = min(count, kTwisterWords - twister.used);
+    const Word* source = twister.words + twister.used;
+    for (Index i = 0; i < taken; ++i) {
+      Word word = source[i] ^ (source[i] >> 11);
+      word ^= (word << 7) & 0x9d2c5680;
+      word ^= (word << 15) & 0xefc60000;
+      out[i] = word ^ (word >> 18);
+    }
+    twister.used += taken;
+    out += taken;
+    count -= taken;
+  }
+}
+
+// `kept` where the low 53 bits of two words, the high one first, are below the threshold; else zero.
+inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, float kept, float* out) {
+  const auto high_limit = static_cast<std::int32_t>(threshold >> 32);
+  const auto low_limit = static_cast<Word>(threshold);
+  constexpr Index kAtOnce = 1024;
+  Word words[2 * kAtOnce];
+  for (Index first = 0; first < count; first += kAtOnce) {
+    const Index taken = min(kAtOnce, count - first);
+    random_words(twister, 2 * taken, words);
+    for (Index i = 0; i < taken; ++i) {
+      const auto high = static_cast<std::int32_t>(words[2 * i] & 0x1fffff);
+      out[first + i] = high - (words[2 * i + 1] < low_limit) < high_limit ? kept : 0;
+    }
+  }
+}
+
+}  // namespace rushlight::RUSHLIGHT_ISA

@@ -1,0 +1,85 @@
+"""Attention and the recurrent layers against their twins."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rushlight as torch
+from rushlight._kernels import attention
+from rushlight._ops import recurrent
+from rushlight.nn import functional as F
+from tests.kernels.compare import assert_matches_twin, random_array
+
+LENGTHS, WIDTHS = st.sampled_from([1, 2, 7, 16, 33, 64, 73, 150]), st.sampled_from([1, 5, 16, 32, 70])
+LAYOUTS = st.sampled_from([lambda a: a, lambda a: a.swapaxes(1, 2).copy().swapaxes(1, 2), lambda a: a.mT.copy().mT])
+
+
+@settings(max_examples=80)
+@given(LENGTHS, LENGTHS, WIDTHS, WIDTHS, st.booleans(), st.sampled_from(["none", "keys", "queries", "all"]), LAYOUTS)
+def test_attention(queries, keys, width, value_width, causal, masked, lay):
+    def everything(query, key, value, grad, mask):
+        mask = None if masked == "none" else np.broadcast_to(np.where(mask < -0.5, -np.inf, mask), (2, 3, queries, keys))
+        inputs = attention.Inputs(lay(query), lay(key), lay(value), mask, 1.5 / width**0.5, causal)
+        out, statistics = attention.attend(inputs)
+        return out, *attention.gradients(inputs, out, statistics, lay(grad))
+
+    sizes = (queries, width), (keys, width), (keys, value_width), (queries, value_width)
+    mask = random_array(4, 2, 1, 1 if masked == "keys" else queries, 1 if masked == "queries" else keys)
+    assert_matches_twin(everything, *(random_array(seed, 2, 3, *size) for seed, size in enumerate(sizes)), mask)
+
+
+def test_causal_attention_ignores_the_future_exactly():
+    x = torch.randn(1, 2, 100, 8)
+    changed = torch.cat([x[:, :, :70], 50 * torch.randn(1, 2, 30, 8)], 2)
+    first, second = (F.scaled_dot_product_attention(t, t, t, is_causal=True)[:, :, :70] for t in (x, changed))
+    assert torch.equal(first, second)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([("tanh", 1), ("relu", 1), ("gru", 3), ("lstm", 4)]),
+    st.sampled_from([1, 2, 5]),
+    st.sampled_from([1, 5, 27, 40]),
+    st.sampled_from([1, 7, 32, 70, 261]),
+    st.booleans(),
+    st.sampled_from([np.s_[:], np.s_[:1], np.s_[-1:]]),
+)
+def test_recurrence(cell, length, batch, units, reverse, used):
+    name, count = cell
+
+    def everything(*arrays):
+        inputs = [torch.from_numpy(array).requires_grad_() for array in arrays]
+        gates, hidden, extra, weight, bias = inputs
+        extra, bias = extra if name == "lstm" else None, bias if name == "gru" else None
+        results = recurrent._sequence(name, gates.transpose(0, 1), hidden, extra, weight, bias, reverse)
+        sum((result * result.cos()).sum() for result in results[used]).backward()
+        return [each.detach().numpy() for each in (*results, *(x.grad for x in inputs if x.grad is not None))]
+
+    states, weight = random_array(1, 2, batch, units), random_array(2, count * units, units) / units**0.5
+    gates, bias = random_array(0, batch, length, count * units), random_array(3, count * units)
+    assert_matches_twin(everything, gates, *states, weight, bias)
+
+
+FUSED = {
+    "attention": lambda x, w: F.scaled_dot_product_attention(x, x * w, x, is_causal=True),
+    "layer_norm": lambda x, w: F.layer_norm(x * w, (4,), w, w),
+    "group_norm": lambda x, w: F.group_norm(x.mT, 2, w, w),
+    "lstm": lambda x, w: recurrent.lstm_sequence(x, x[0, :, :1], x[1, :, :1], w[:, None], True)[0],
+    "cross_entropy": lambda x, w: F.cross_entropy(x[0] * w, torch.tensor([3, 0, -100])),
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_second_derivatives_of_fused_ops_whose_inputs_depend_on_each_other(name):
+    def penalty(x, w):
+        slopes = torch.autograd.grad(FUSED[name](x, w).sin().sum(), (x, w), create_graph=True)
+        return sum(slope.square().sum() for slope in slopes)
+
+    def gradients(*arrays):
+        inputs = [torch.from_numpy(array).requires_grad_() for array in arrays]
+        return [each.numpy() for each in torch.autograd.grad(penalty(*inputs), inputs)]
+
+    arrays = random_array(0, 2, 3, 4), random_array(1, 4)
+    assert_matches_twin(gradients, *arrays, tolerance=1e-4)
+    assert torch.autograd.gradcheck(penalty, [torch.from_numpy(array).double().requires_grad_() for array in arrays])
