@@ -24,6 +24,8 @@ bench: .venv/installed .venv/has-torch
 	$(BIN)/python -m benchmarks.steps --neighbours
 	$(BIN)/python -m benchmarks.layers
 	$(BIN)/python -m benchmarks.matmul
+	$(BIN)/python -m benchmarks.ops
+	$(BIN)/python -m benchmarks.scaling
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

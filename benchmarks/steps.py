@@ -20,7 +20,7 @@ from rushlight._kernels import backend
 SUBJECT = "benchmarks.subjects.WholeSteps"
 TURN, PAUSE, TOLERANCE = 0.2, 0.03, 5e-3
 WITH_IMAGES = ["small_cnn", "resnet", "mobile", "autoencoder", "infer"]
-STANDARD = ["small_cnn", "resnet", "mobile", "autoencoder", "tcn", "infer", "mlp", "pinn"]
+STANDARD = ["small_cnn", "resnet", "mobile", "autoencoder", "tcn", "infer", "mlp", "gpt", "lstm", "pinn"]
 NEIGHBOURS = [
     "small_cnn:batch=51,width=20,size=30",
     "small_cnn:batch=37,width=48,size=21,kernel=5",
@@ -33,6 +33,14 @@ NEIGHBOURS = [
     "tcn:batch=21,width=72,size=333,kernel=5",
     "infer:width=48,size=199",
     "infer:batch=3,width=72,size=161",
+    "mlp:batch=51,width=100",
+    "mlp:batch=77,width=168",
+    "gpt:batch=13,width=120,size=75,heads=3",
+    "gpt:batch=7,width=168,size=131,heads=6",
+    "lstm:batch=27,width=100,size=75",
+    "lstm:batch=37,width=232,size=45",
+    "pinn:batch=201,width=20",
+    "pinn:batch=333,width=48",
 ]
 
 

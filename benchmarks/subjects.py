@@ -2,6 +2,8 @@
 
 import hashlib
 import math
+import statistics
+import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from torch import nn
 
 from benchmarks import workloads
 from benchmarks.layer_shapes import Layer
+from benchmarks.op_table import SETUP
 from benchmarks.paired import median_seconds, peak_megabytes
 
 
@@ -19,7 +22,12 @@ def in_layout(tensor: torch.Tensor, channels_last: bool) -> torch.Tensor:
     return tensor.contiguous(memory_format=formats[tensor.ndim]) if channels_last and tensor.ndim in formats else tensor
 
 
-class WholeSteps:
+class Subject:
+    def peak_megabytes(self) -> float:
+        return peak_megabytes()
+
+
+class WholeSteps(Subject):
     def start(self, name: str, options: dict[str, int], channels_last: bool = False) -> list[Any]:
         """Build a workload, and return the results of its first three steps."""
         torch.manual_seed(0)
@@ -33,8 +41,12 @@ class WholeSteps:
     def turn(self, duration: float) -> float:
         return median_seconds(self.workload.step, duration)
 
-    def peak_megabytes(self) -> float:
-        return peak_megabytes()
+    def train_on(self, shapes: list[tuple[int, int]]) -> None:
+        """One step of a small network for each batch size and image size."""
+        layers = *workloads.conv_norm(3, 32, 3), nn.ReLU(), *workloads.conv_norm(32, 32, 3), *workloads.head(32, 10)
+        model = nn.Sequential(*layers)
+        for batch, size in shapes:
+            workloads.classifier(model, torch.randn(batch, 3, size, size), adam=True).step()
 
     def fingerprint(self, name: str, options: dict[str, int], threads: int) -> str:
         """A hash of the results and of every weight after three steps."""
@@ -47,7 +59,7 @@ class WholeSteps:
         return digest.hexdigest()
 
     def multiply_adds(self) -> int:
-        """Those of one step's convolutions and dense layers, counted as if computed directly."""
+        """Those of one step's convolutions, dense and recurrent layers, counted as if computed directly."""
         counts = []
 
         def count(layer: nn.Module, inputs: tuple[torch.Tensor], output: torch.Tensor) -> None:
@@ -55,10 +67,15 @@ class WholeSteps:
             passes = 1 + output.requires_grad + inputs[0].requires_grad
             counts.append(passes * side.numel() * math.prod(layer.weight.shape[1:]))
 
-        layers = [
-            m for m in self.workload.model.modules() if getattr(m, "weight", None) is not None and m.weight.ndim > 1
+        def count_recurrent(layer: nn.Module, inputs: tuple[torch.Tensor], _output: object) -> None:
+            weights = sum(each.numel() for each in layer.parameters() if each.ndim > 1)
+            counts.append(3 * math.prod(inputs[0].shape[:2]) * weights)
+
+        handles = [
+            layer.register_forward_hook(count_recurrent if isinstance(layer, nn.LSTM) else count)
+            for layer in self.workload.model.modules()
+            if isinstance(layer, nn.Linear | nn.modules.conv._ConvNd | nn.LSTM)
         ]
-        handles = [layer.register_forward_hook(count) for layer in layers]
         self.workload.step()
         for handle in handles:
             handle.remove()
@@ -97,3 +114,49 @@ class SingleLayers:
     def results(self, dtype: str) -> list[np.ndarray]:
         x, w, grad = (tensor.detach().to(getattr(torch, dtype)) for tensor in self.tensors[False])
         return [each.detach().numpy() for each in self.all_three(x.requires_grad_(), w.requires_grad_(), grad)]
+
+
+class SingleOps(Subject):
+    def __init__(self) -> None:
+        torch.manual_seed(0)
+        self.names: dict[str, Any] = {"torch": torch, "nn": nn, "F": F}
+        exec(SETUP, self.names)
+
+    def start(self, expression: str) -> bool:
+        """Returns whether the result has a gradient."""
+        self.forward = eval(f"lambda: {expression}", self.names)
+        result = self.first_result()
+        self.seed = torch.randn(result.shape) if getattr(result, "requires_grad", False) else None
+        self.leaves = [] if self.seed is None else leaves_under(result.grad_fn)
+        return bool(self.leaves)
+
+    def first_result(self) -> Any:
+        result = self.forward()
+        return result[0] if isinstance(result, tuple) else result
+
+    def turn(self, duration: float, with_gradients: bool) -> float:
+        if with_gradients:
+            return median_seconds(lambda: torch.autograd.grad(self.first_result(), self.leaves, self.seed), duration)
+        with torch.no_grad():
+            return median_seconds(self.forward, duration)
+
+    def chain(self, length: int, duration: float) -> tuple[float, float]:
+        """Seconds for each op in a chain on a tiny tensor: recorded forward, and then backward."""
+        forward, backward, end = [], [], time.perf_counter() + duration
+        while not forward or time.perf_counter() < end:
+            x = weight = torch.full((4, 4), 0.5, requires_grad=True)
+            start = time.perf_counter()
+            for _ in range(length // 3):
+                x = (x * weight + weight).tanh()
+            middle = time.perf_counter()
+            x.sum().backward()
+            forward.append(middle - start)
+            backward.append(time.perf_counter() - middle)
+        return statistics.median(forward) / length, statistics.median(backward) / length
+
+
+def leaves_under(root: Any) -> list[torch.Tensor]:
+    nodes = [root] if root else []
+    for node in nodes:
+        nodes += [each for each, _ in node.next_functions if each is not None and each not in nodes]
+    return list({id(node.variable): node.variable for node in nodes if hasattr(node, "variable")}.values())

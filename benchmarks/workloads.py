@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+VOCABULARY = 256
+
 
 @dataclass
 class Workload:
@@ -151,3 +153,55 @@ def pinn(batch: int = 256, width: int = 32) -> Workload:
     model, points = SecondDerivative(nn.Sequential(*hidden, nn.Linear(width, 1))), torch.rand(batch, 1)
     source = points * (1 - points)
     return Workload(model, points, lambda bend: (bend + source).pow(2).mean(), torch.optim.Adam(model.parameters()))
+
+
+def language_model(model: nn.Module, batch: int, size: int, optimizer: torch.optim.Optimizer) -> Workload:
+    tokens, targets = torch.randint(VOCABULARY, (2, batch, size))
+    return Workload(model, tokens, lambda logits: F.cross_entropy(logits.flatten(0, 1), targets.flatten()), optimizer)
+
+
+class TransformerBlock(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm, self.qkv, self.projection = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        batch, length, width = x.shape
+        parts = self.qkv(self.norm(x)).split(width, dim=2)
+        query, key, value = (part.view(batch, length, self.heads, -1).transpose(1, 2) for part in parts)
+        attended = F.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + self.projection(attended.transpose(1, 2).contiguous().view(batch, length, width))
+        return x + self.mlp(x)
+
+
+class Gpt(nn.Module):
+    def __init__(self, width: int, heads: int, length: int) -> None:
+        super().__init__()
+        self.tokens, self.positions = nn.Embedding(VOCABULARY, width), nn.Embedding(length, width)
+        blocks = [TransformerBlock(width, heads) for _ in range(4)]
+        self.body = nn.Sequential(*blocks, nn.LayerNorm(width), nn.Linear(width, VOCABULARY))
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.body(self.tokens(tokens) + self.positions(torch.arange(tokens.size(1))))
+
+
+def gpt(batch: int = 16, width: int = 128, size: int = 64, heads: int = 4) -> Workload:
+    model = Gpt(width, heads, size)
+    return language_model(model, batch, size, torch.optim.AdamW(model.parameters()))
+
+
+class CharacterLstm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.embedding, self.head = nn.Embedding(VOCABULARY, width), nn.Linear(width, VOCABULARY)
+        self.lstm = nn.LSTM(width, width, num_layers=2, batch_first=True)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.head(self.lstm(self.embedding(tokens))[0])
+
+
+def lstm(batch: int = 32, width: int = 128, size: int = 64) -> Workload:
+    model = CharacterLstm(width)
+    return language_model(model, batch, size, torch.optim.Adam(model.parameters()))
