@@ -1,9 +1,10 @@
 """Tensors, automatic differentiation and neural networks for the CPU, with PyTorch's API."""
 
+import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
-from . import autograd, backends, linalg, nn, optim, random, special, testing, utils
+from . import _not_yet, autograd, backends, linalg, nn, optim, random, special, testing, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *
@@ -65,6 +66,7 @@ from ._ops.promotion import *
 from ._ops.quantiles import *
 from ._ops.rearranging import *
 from ._ops.reductions import *
+from ._ops.rejection import *
 from ._ops.rounding import *
 from ._ops.sampling import *
 from ._ops.scattering import *
@@ -91,6 +93,12 @@ from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transp
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
-# Hidden from type checkers, to which it would mean that every name exists.
-if not _typing.TYPE_CHECKING:
-    from ._not_yet import refuse as __getattr__
+# These load on first use, which keeps the start quick.
+_LATE = {"distributions", "profiler"}
+
+if _typing.TYPE_CHECKING:
+    from . import distributions, profiler
+else:
+    # Hidden from type checkers, to which it would mean that every name exists.
+    def __getattr__(name: str) -> object:
+        return _importlib.import_module(f"{__name__}.{name}") if name in _LATE else _not_yet.refuse(name)

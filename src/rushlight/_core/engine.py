@@ -13,6 +13,7 @@ from .._kernels import elementwise, reduce
 from .._kernels.arrays import LARGE, Array, copy, copy_into, empty_like, zeros
 from .grad_mode import mode
 from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
+from .observers import observers
 from .tensor_base import TensorBase, is_strided, wrap
 from .writes import commit
 
@@ -91,7 +92,7 @@ class BackwardPass:
             for before in list(hooks.before.values()):
                 grads = list(before(tuple(grads)) or grads)
 
-        results = node._backward(grads, needed)
+        results = _observed_backward(node, grads, needed) if observers else node._backward(grads, needed)
         if grads[0] is not None and grads[0]._disposable:
             grads[0]._disposable = False  # it may now go on to several nodes
         fresh = node._returns_fresh_gradients and not self.create_graph
@@ -175,6 +176,16 @@ class BackwardPass:
             if leaf._accumulated_hooks:
                 for hook in list(leaf._accumulated_hooks.values()):
                     hook(leaf)
+
+
+def _observed_backward(node: Node, grads: list[Any], needed: Sequence[object]) -> Sequence[Gradient]:
+    watching = list(observers)
+    for observer in watching:
+        observer.before_derivative(node, grads)
+    results = node._backward(grads, needed)
+    for observer in reversed(watching):
+        observer.after_derivative(node, results)
+    return results
 
 
 def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
