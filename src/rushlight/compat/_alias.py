@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _ALIAS, _REAL = "torch", "rushlight"
+_SEARCH_PATH = os.path.join(os.path.dirname(__file__), "_search_path")
 
 
 class _AliasImporter:
@@ -38,9 +40,12 @@ class _AliasImporter:
 
 
 def alias_torch() -> None:
-    """From now on, `import torch` gives rushlight in this process."""
+    """From now on, `import torch` gives rushlight in this process and in those that `multiprocessing` starts."""
     loaded = sys.modules.get(_ALIAS)
     if loaded is not None and loaded is not sys.modules[_REAL]:
         raise RuntimeError(f"PyTorch is already imported, from {loaded.__file__}; set the alias before importing it")
     if not any(isinstance(finder, _AliasImporter) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasImporter())
+    # A spawned child has none of our importers, but is given our `sys.path` before it imports the script.
+    if _SEARCH_PATH not in sys.path:
+        sys.path.insert(0 if sys.flags.safe_path else 1, _SEARCH_PATH)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Generic, TypeVar
 
 from ... import _dtypes
 from ..._core.generator import Generator
+from ..._ops.conversion import as_tensor
 from ..._ops.creation import empty
 from ..._ops.sampling import randint, randperm
+from ..._tensor import Tensor
 
 _Index_co = TypeVar("_Index_co", covariant=True)
 
@@ -17,13 +19,23 @@ _Index_co = TypeVar("_Index_co", covariant=True)
 _RUN = 32
 
 
-def draw_seed(generator: Generator | None = None) -> int:
+def _draw_seed(generator: Generator | None = None) -> int:
     return int(empty((), dtype=_dtypes.int64).random_(generator=generator))
 
 
-def check_count(name: str, value: int) -> None:
+def _count_groups(total: int, size: int, drop_last: bool) -> int:
+    whole, rest = divmod(total, size)
+    return whole + (rest > 0 and not drop_last)
+
+
+def _check_count(name: str, value: int) -> None:
     if not isinstance(value, int) or isinstance(value, bool) or value <= 0:
-        raise ValueError(f"{name} should be a positive integer value, but got {name}={value!r}")
+        raise ValueError(f"{name} must be a positive integer, but got {value!r}")
+
+
+def _check_flag(name: str, value: bool, error: type[Exception] = ValueError) -> None:
+    if not isinstance(value, bool):
+        raise error(f"{name} must be True or False, but got {value!r}")
 
 
 class Sampler(Generic[_Index_co]):
@@ -40,7 +52,7 @@ class SequentialSampler(Sampler[int]):
         self.data_source = data_source
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(len(self)))
+        return iter(range(len(self.data_source)))
 
     def __len__(self) -> int:
         return len(self.data_source)
@@ -56,18 +68,18 @@ class RandomSampler(Sampler[int]):
         num_samples: int | None = None,
         generator: Generator | None = None,
     ) -> None:
-        if not isinstance(replacement, bool):
-            raise TypeError(f"replacement should be a boolean value, but got {replacement!r}")
+        _check_flag("replacement", replacement, TypeError)
         self.data_source, self.replacement, self.generator = data_source, replacement, generator
         self._num_samples = num_samples
-        check_count("num_samples", self.num_samples)
+        _check_count("num_samples", self.num_samples)
 
     @property
     def num_samples(self) -> int:
+        """How many indices an epoch has. By default it follows the dataset's length."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def __iter__(self) -> Iterator[int]:
-        size, generator = len(self.data_source), self.generator or Generator().manual_seed(draw_seed())
+        size, generator = len(self.data_source), self.generator or Generator().manual_seed(_draw_seed())
         run = _RUN if self.replacement else size
         # The last run is drawn even when none of it is needed, as PyTorch's stream has it.
         for count in [run] * (self.num_samples // run) + [self.num_samples % run]:
@@ -82,22 +94,56 @@ class RandomSampler(Sampler[int]):
         return self.num_samples
 
 
+class SubsetRandomSampler(Sampler[int]):
+    """The given indices, in a random order."""
+
+    def __init__(self, indices: Sequence[int], generator: Generator | None = None) -> None:
+        self.indices, self.generator = indices, generator
+
+    def __iter__(self) -> Iterator[int]:
+        order = randperm(len(self.indices), generator=self.generator)
+        yield from (self.indices[place] for place in order.tolist())
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+class WeightedRandomSampler(Sampler[int]):
+    """`num_samples` indices, each as likely as its weight."""
+
+    def __init__(
+        self,
+        weights: Sequence[float] | Tensor,
+        num_samples: int,
+        replacement: bool = True,
+        generator: Generator | None = None,
+    ) -> None:
+        _check_count("num_samples", num_samples)
+        _check_flag("replacement", replacement)
+        self.weights = as_tensor(weights, _dtypes.float64)
+        if self.weights.ndim != 1:
+            raise ValueError(f"weights must have one dimension, but got shape {list(self.weights.shape)}")
+        self.num_samples, self.replacement, self.generator = num_samples, replacement, generator
+
+    def __iter__(self) -> Iterator[int]:
+        yield from self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator).tolist()
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
 class BatchSampler(Sampler[list[int]]):
     """Groups another sampler's indices into lists."""
 
     def __init__(self, sampler: Iterable[int], batch_size: int, drop_last: bool) -> None:
-        check_count("batch_size", batch_size)
-        if not isinstance(drop_last, bool):
-            raise ValueError(f"drop_last should be a boolean value, but got {drop_last!r}")
+        _check_count("batch_size", batch_size)
+        _check_flag("drop_last", drop_last)
         self.sampler, self.batch_size, self.drop_last = sampler, batch_size, drop_last
 
     def __iter__(self) -> Iterator[list[int]]:
-        indices = iter(self.sampler)
-        while len(batch := list(itertools.islice(indices, self.batch_size))) >= (
-            self.batch_size if self.drop_last else 1
-        ):
+        indices, smallest = iter(self.sampler), self.batch_size if self.drop_last else 1
+        while len(batch := list(itertools.islice(indices, self.batch_size))) >= smallest:
             yield batch
 
     def __len__(self) -> int:
-        whole, rest = divmod(len(self.sampler), self.batch_size)  # type: ignore[arg-type]
-        return whole + (rest > 0 and not self.drop_last)
+        return _count_groups(len(self.sampler), self.batch_size, self.drop_last)  # type: ignore[arg-type]

@@ -1,0 +1,3 @@
+"""The paths under which PyTorch's documentation names these tools."""
+
+from . import collate, worker
