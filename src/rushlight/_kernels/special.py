@@ -18,7 +18,7 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617
 _ASYMPTOTIC = 10
 
 
-def _in_float64(function: Callable[..., Array]) -> Callable[..., Array]:
+def in_float64(function: Callable[..., Array]) -> Callable[..., Array]:
     """Hand `function` flat float64 arrays of one length, and give its result the operands' shape and type."""
 
     @functools.wraps(function)
@@ -85,7 +85,7 @@ def erfc(x: Array) -> Array:
     return _from_taylor_table(x, complement=True)
 
 
-@_in_float64
+@in_float64
 def erfcx(x: Array) -> Array:
     """`exp(x * x) * erfc(x)`."""
     coefficients = np.cumprod([1.0, *range(-1, -28, -2)]).tolist()
@@ -93,7 +93,7 @@ def erfcx(x: Array) -> Array:
     return np.where(x >= _ASYMPTOTIC, asymptotic, np.exp(x * x) * erfc(x))
 
 
-@_in_float64
+@in_float64
 def log_ndtr(x: Array) -> Array:
     """The logarithm of the standard normal distribution function."""
     t = x * math.sqrt(0.5)
@@ -118,12 +118,12 @@ def _solve_erf(y: Array, tail: Array) -> Array:
     return x
 
 
-@_in_float64
+@in_float64
 def erfinv(y: Array) -> Any:
     return np.copysign(_solve_erf(np.abs(y), 1 - np.abs(y)), y)
 
 
-@_in_float64
+@in_float64
 def ndtri(p: Array) -> Any:
     """The quantile of the standard normal distribution."""
     return np.copysign(math.sqrt(2) * _solve_erf(np.abs(2 * p - 1), 2 * np.minimum(p, 1 - p)), p - 0.5)
@@ -146,7 +146,7 @@ def _positive_zeta(s: Array, q: Array) -> Any:
     return total
 
 
-@_in_float64
+@in_float64
 def zeta(s: Array, q: Array) -> Array:
     """The sum of `(q + k) ** -s` over k = 0, 1, 2, ..."""
     fraction, negative = q - np.floor(q), q < 0
@@ -184,7 +184,7 @@ def _large_lgamma(x: Array) -> Any:
     return (x - 0.5) * (np.log(x) - 1) + (math.log(2 * math.pi) - 1) / 2 + _polynomial(coefficients, 1 / (x * x)) / x
 
 
-@_in_float64
+@in_float64
 def lgamma(x: Array) -> Array:
     mirrored = x < -0.5
     positive = np.where(mirrored, 1 - x, x)
@@ -195,7 +195,7 @@ def lgamma(x: Array) -> Array:
     return values
 
 
-@_in_float64
+@in_float64
 def digamma(x: Array) -> Array:
     mirrored = x < 0
     positive = np.where(mirrored, 1 - x, x)
@@ -257,12 +257,12 @@ def _incomplete_gamma(a: Array, x: Array, upper: bool) -> Array:
     return values
 
 
-@_in_float64
+@in_float64
 def gammainc(a: Array, x: Array) -> Array:
     return _incomplete_gamma(a, x, upper=False)
 
 
-@_in_float64
+@in_float64
 def gammaincc(a: Array, x: Array) -> Array:
     return _incomplete_gamma(a, x, upper=True)
 
