@@ -1,0 +1,43 @@
+"""The Gumbel distribution."""
+
+from __future__ import annotations
+
+import math
+
+from .._limits import finfo
+from .._tensor import Tensor
+from ._shared import LocationScale
+
+__all__ = ["Gumbel"]
+
+
+_EULER_GAMMA = 0.5772156649015329
+
+
+class Gumbel(LocationScale):
+    """The limit of the largest of many draws, with its peak at `loc`."""
+
+    @property
+    def mean(self) -> Tensor:
+        return self.loc + _EULER_GAMMA * self.scale
+
+    @property
+    def variance(self) -> Tensor:
+        return (self.scale * math.pi).square() / 6
+
+    def _standard_draws(self, blank: Tensor) -> Tensor:
+        limits = finfo(blank.dtype)
+        return -(-(blank.uniform_() * (1 - limits.eps) + limits.tiny).log()).log()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        below = -self._standardized(value)
+        return below - below.exp() - self.scale.log()
+
+    def cdf(self, value: Tensor) -> Tensor:
+        return (-(-self._standardized(value)).exp()).exp()
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return self.loc - self.scale * (-value.log()).log()
+
+    def entropy(self) -> Tensor:
+        return self.scale.log() + (_EULER_GAMMA + 1)

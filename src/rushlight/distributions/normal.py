@@ -1,0 +1,42 @@
+"""The normal distribution."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .._core.tensor_base import peek
+from .._ops.draws import normal
+from .._tensor import Tensor
+from ._shared import LOG_ROOT_2_PI, LocationScale, alias
+
+__all__ = ["Normal"]
+
+
+class Normal(LocationScale):
+    """The bell curve with mean `loc` and standard deviation `scale`."""
+
+    mean, stddev = alias("loc"), alias("scale")
+
+    @property
+    def variance(self) -> Tensor:
+        return self.scale.square()
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        loc = self.loc.expand(self._extended_shape(sample_shape)) if sample_shape else self.loc
+        return normal(peek(loc), peek(self.scale))
+
+    def _standard_draws(self, blank: Tensor) -> Tensor:
+        return blank.normal_()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return self._standardized(value).square() * -0.5 - self.scale.log() - LOG_ROOT_2_PI
+
+    def cdf(self, value: Tensor) -> Tensor:
+        return ((self._standardized(value) / math.sqrt(2)).erf() + 1) / 2
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return self.loc + self.scale * math.sqrt(2) * (2 * value - 1).erfinv()
+
+    def entropy(self) -> Tensor:
+        return self.scale.log() + (LOG_ROOT_2_PI + 0.5)

@@ -1,0 +1,112 @@
+"""Each family agrees with itself: its draws, density, moments, quantiles, gradients and divergences."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+from rushlight import distributions
+from rushlight._kernels.implicit_slopes import beta_slope, gamma_slope
+from rushlight._kernels.special import gammainc
+from tests.distributions.cases import ALL, CONTINUOUS, KL_PAIRS, build
+from tests.helpers import close
+
+DRAWS = 2000
+
+
+def defined(compute):
+    try:
+        return compute()
+    except NotImplementedError:
+        return None
+
+
+def assert_mean(draws, expected):
+    """Within five standard errors."""
+    assert draws.shape[1:] == expected.shape
+    assert ((draws.mean(0) - expected).abs() <= 5 * draws.std(0) / len(draws) ** 0.5 + 1e-9).all()
+
+
+@pytest.mark.parametrize("code", ALL)
+def test_draws_have_the_stated_shape_support_mean_and_entropy(code):
+    torch.manual_seed(0)
+    d, _ = build(torch, code)
+    draws = d.sample((DRAWS,))
+    assert draws.shape == (DRAWS, *d.batch_shape, *d.event_shape)
+    assert d.support.check(draws).all()
+    assert not draws.requires_grad
+    if (mean := defined(lambda: d.mean)) is not None and d.variance.isfinite().all():
+        assert_mean(draws, mean)
+    if (entropy := defined(d.entropy)) is not None:
+        assert_mean(-d.log_prob(draws).double(), entropy)
+
+
+@pytest.mark.parametrize("code", [code for code in CONTINUOUS if not code.startswith(("Beta", "Relaxed", "StudentT"))])
+def test_density_is_the_slope_of_the_cdf(code):
+    torch.manual_seed(0)
+    d, _ = build(torch, code)
+    x = d.sample((5,)).clone().requires_grad_()
+    close(torch.autograd.grad(d.cdf(x).sum(), x)[0], d.log_prob(x).exp().detach())
+    if (again := defined(lambda: d.icdf(d.cdf(x)))) is not None:
+        close(again, x.detach(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("code", ALL)
+def test_expanded_and_pickled_copies_agree(code):
+    d, _ = build(torch, code, requires_grad=False)
+    unpickled, deep = pickle.loads(pickle.dumps(d)), copy.deepcopy(d)
+    wide, x = d.expand((4, *d.batch_shape)), d.sample()
+    assert (type(wide), wide.sample().shape) == (type(d), (4, *x.shape))
+    for other in (unpickled.log_prob(x), deep.log_prob(x), wide.log_prob(x)[3]):
+        close(other, d.log_prob(x).detach())
+
+
+@pytest.mark.parametrize("pair", KL_PAIRS)
+def test_kl_is_the_mean_log_ratio(pair):
+    torch.manual_seed(0)
+    (p, q), _ = build(torch, pair)
+    divergence = distributions.kl_divergence(p, q)
+    draws = p.expand(divergence.shape).sample((DRAWS,))
+    assert_mean(p.log_prob(draws) - q.log_prob(draws), divergence)
+
+
+@pytest.mark.parametrize("a", [0.01, 0.5, 1.0, 3.0, 40.0, 2000.0])
+def test_a_gamma_draw_keeps_its_quantile(a):
+    torch.manual_seed(0)
+    x, step = distributions.Gamma(torch.tensor(a).double(), 1).sample((50,)).numpy(), 1e-4 * min(a, a**0.5)
+    density = distributions.Gamma(torch.tensor(a).double(), 1).log_prob(torch.tensor(x)).exp().numpy()
+    expected = (gammainc(a - step, x) - gammainc(a + step, x)) / (2 * step) / density
+    np.testing.assert_allclose(gamma_slope(x, a), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("a", "b"), [(3.0, 1.0), (4.5, 0.3), (3.0, 8.0), (60.0, 45.5)])
+def test_a_beta_draw_keeps_its_quantile(a, b):
+    torch.manual_seed(0)
+    shape = torch.tensor(a, dtype=torch.float64, requires_grad=True)
+    d, (nodes, weights) = distributions.Beta(shape, b), map(torch.tensor, np.polynomial.legendre.leggauss(200))
+    for x in d.sample((8,)).clamp(max=0.98):
+        mass = (d.log_prob((nodes + 1) * x / 2).exp() * weights).sum() * x / 2
+        expected = -torch.autograd.grad(mass, shape, retain_graph=True)[0] / d.log_prob(x).exp() / (1 - x)
+        np.testing.assert_allclose(beta_slope(x.numpy(), a, b), expected.item(), rtol=1e-6)
+
+
+def test_slopes_do_not_jump_where_draws_count_as_normal():
+    z, below, above = np.linspace(-4, 4, 9), 1e7 - 1e-3, 1e7
+    for slope, x, others in ((gamma_slope, 1e7 + z * 1e7**0.5, ()), (beta_slope, 0.25 + z * 7e-5, (3e7,))):
+        np.testing.assert_allclose(slope(x, above, *others), slope(x, below, *others), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "code", ["Gamma(a, b)", "Beta(a, b)", "Dirichlet(a)", "Gamma(a / 1000, b)", "Beta(a * 1e12, b * 1e12)"]
+)
+def test_draws_give_an_unbiased_gradient_of_the_mean(code):
+    torch.manual_seed(0)
+    d, (a, *_) = build(torch, code)
+    weights = torch.tensor([1.0, 2.0, 4.0])
+
+    def gradient(values):
+        return torch.autograd.grad((values * weights).sum(), a, retain_graph=True)[0]
+
+    assert_mean(torch.stack([gradient(d.rsample((200,)).mean(0)) for _ in range(30)]), gradient(d.mean))
