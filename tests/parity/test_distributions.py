@@ -62,7 +62,7 @@ def test_distribution(code, dtype, tolerance):
 
 def compare(code):
     def run(lib):
-        result, leaves = build(lib, f"lambda: {code}")
+        result, leaves = build(lib, f"lambda: ({code})")
         return outcome(lib, result, leaves)
 
     assert_same(run(rushlight), run(torch), code, 1e-6)
