@@ -14,6 +14,7 @@ from ._dropout import *
 from ._embedding import *
 from ._grids import *
 from ._margins import *
+from ._multi_head import *
 from ._normalization import *
 from ._pooling import *
 from ._regression import *

@@ -1,0 +1,154 @@
+"""Single steps of the recurrent layers, for loops that users write themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..._core.device import Device
+from ..._dtypes import dtype as DType
+from ..._ops import recurrent
+from ..._ops.creation import empty
+from ..._ops.products import linear
+from ..._ops.promotion import require_same_type
+from ..._tensor import Tensor
+from .. import init
+from ..parameter import Parameter
+from .module import Module
+
+__all__ = ["GRUCell", "LSTMCell", "RNNCell", "RNNCellBase"]
+
+
+def reset_recurrent(module: Module, hidden_size: int) -> None:
+    """How all recurrent parameters start: uniform within `1 / sqrt(hidden_size)`."""
+    limit = 1 / math.sqrt(hidden_size) if hidden_size else 0.0
+    for parameter in module.parameters():
+        init.uniform_(parameter, -limit, limit)
+
+
+def joint_bias(first: Tensor | None, second: Tensor | None) -> Tensor | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return first + second
+
+
+def check_pair(module: Module, hx: Sequence[Tensor] | None) -> None:
+    if isinstance(hx, Tensor):
+        raise TypeError(f"{module._get_name()}: hx must be a pair (hidden, cell), but is one tensor {list(hx.shape)}")
+    if hx is not None and len(hx) != 2:
+        raise RuntimeError(f"{module._get_name()}: hx must be a pair (hidden, cell), but has {len(hx)} parts")
+
+
+def changed_settings(module: Module, **defaults: object) -> list[str]:
+    """`name=value` for each attribute that is not at its default."""
+    return [
+        f"{name}={value}" for name, default in defaults.items() if (value := getattr(module, name, default)) != default
+    ]
+
+
+class RNNCellBase(Module):
+    """The parameters of a cell with `num_chunks` gates. Inputs are ([N,] input_size), and states ([N,] hidden_size)."""
+
+    weight_ih: Parameter
+    weight_hh: Parameter
+    bias_ih: Parameter | None
+    bias_hh: Parameter | None
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool,
+        num_chunks: int,
+        device: Device = None,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        rows = num_chunks * hidden_size
+        self.weight_ih = Parameter(empty(rows, input_size, device=device, dtype=dtype))
+        self.weight_hh = Parameter(self.weight_ih.new_empty(rows, hidden_size))
+        for name in ("bias_ih", "bias_hh"):
+            self.register_parameter(name, Parameter(self.weight_ih.new_empty(rows)) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_recurrent(self, self.hidden_size)
+
+    def extra_repr(self) -> str:
+        settings = changed_settings(self, bias=True, nonlinearity="tanh")
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *settings])
+
+    def _gates(self, input: Tensor, bias: Tensor | None) -> Tensor:
+        """The input's projection, as a sequence of one step."""
+        if input.ndim not in (1, 2):
+            raise ValueError(f"{self._get_name()}: input must have 1 or 2 dimensions, but is {list(input.shape)}")
+        return linear(input.view((1,) * (3 - input.ndim) + input.shape), self.weight_ih, bias)
+
+    def _state(self, input: Tensor, given: Tensor | None) -> Tensor:
+        """One part of the state, with a batch dimension."""
+        shape = (*input.shape[:-1], self.hidden_size)
+        state = input.new_zeros(shape) if given is None else given
+        require_same_type(self._get_name(), input=input, hx=state)
+        if state.shape != shape:
+            raise (RuntimeError if state.ndim in (1, 2) else ValueError)(
+                f"{self._get_name()}: input {list(input.shape)} needs a state {list(shape)}, not {list(state.shape)}"
+            )
+        return state if input.ndim == 2 else state.unsqueeze(0)
+
+
+def _batched_like(input: Tensor, state: Tensor) -> Tensor:
+    return state if input.ndim == 2 else state.squeeze(0)
+
+
+class RNNCell(RNNCellBase):
+    """One step of `RNN`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        device: Device = None,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 1, device, dtype)
+        self.nonlinearity = nonlinearity
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        if self.nonlinearity not in ("tanh", "relu"):
+            raise RuntimeError(f"nonlinearity must be 'tanh' or 'relu', but is {self.nonlinearity!r}")
+        gates, relu = self._gates(input, joint_bias(self.bias_ih, self.bias_hh)), self.nonlinearity == "relu"
+        _, hidden = recurrent.rnn_sequence(gates, self._state(input, hx), self.weight_hh, False, relu)
+        return _batched_like(input, hidden)
+
+
+class GRUCell(RNNCellBase):
+    """One step of `GRU`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, device: Device = None, dtype: DType | None = None
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 3, device, dtype)
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        gates = self._gates(input, self.bias_ih)
+        _, hidden = recurrent.gru_sequence(gates, self._state(input, hx), self.weight_hh, self.bias_hh, False)
+        return _batched_like(input, hidden)
+
+
+class LSTMCell(RNNCellBase):
+    """One step of `LSTM`. The state is a pair: hidden and cell."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, device: Device = None, dtype: DType | None = None
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 4, device, dtype)
+
+    def forward(self, input: Tensor, hx: Sequence[Tensor] | None = None) -> tuple[Tensor, Tensor]:
+        check_pair(self, hx)
+        gates = self._gates(input, joint_bias(self.bias_ih, self.bias_hh))
+        hidden, cell = (self._state(input, part) for part in ((None, None) if hx is None else hx))
+        _, hidden, cell = recurrent.lstm_sequence(gates, hidden, cell, self.weight_hh, False)
+        return _batched_like(input, hidden), _batched_like(input, cell)
