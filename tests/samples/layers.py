@@ -37,6 +37,9 @@ POOLING = [
     sample(
         "F.max_pool2d(x, 2), F.avg_pool2d(x, 2), F.adaptive_avg_pool2d(x, 3), F.adaptive_max_pool2d(x, 3)", (0, 2, 4, 5)
     ),
+    sample(
+        "F.lp_pool1d(x[0], 2, 3, 2, True), F.lp_pool2d(x.abs(), 1.5, (2, 3), 1), F.lp_pool3d(x, 4, 2)", (1, 2, 3, 4)
+    ),
     sample("F.adaptive_avg_pool1d(x, 3), F.adaptive_avg_pool1d(x, 11), *F.adaptive_max_pool1d(x, 5, True)", (2, 7)),
     sample(
         "F.adaptive_avg_pool2d(x, 1), F.adaptive_avg_pool2d(x, (2, None)), F.adaptive_avg_pool2d(x, 3)", (1, 2, 4, 5)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from ..._core.shapes import Dims
+from ..._core.shapes import Dims, per_axis
 from ..._core.writes import deliver
 from ..._ops.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from ..._tensor import Tensor
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d",
-    "adaptive_max_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool1d", "max_pool2d", "max_pool3d",
+    "adaptive_max_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "lp_pool1d", "lp_pool2d", "lp_pool3d",
+    "max_pool1d", "max_pool2d", "max_pool3d",
 ]  # fmt: skip
 
 # None keeps the input's size along that dimension.
@@ -136,3 +138,34 @@ def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     """`avg_pool3d` with windows chosen to give `output_size`."""
     return adaptive_avg_pool(3, input, output_size)
+
+
+def lp_pool1d(
+    input: Tensor, norm_type: float, kernel_size: Dims, stride: Dims | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """`sum(x ** norm_type) ** (1 / norm_type)` over each window of ([N,] C, L)."""
+    return lp_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def lp_pool2d(
+    input: Tensor, norm_type: float, kernel_size: Dims, stride: Dims | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """`sum(x ** norm_type) ** (1 / norm_type)` over each window of ([N,] C, H, W)."""
+    return lp_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def lp_pool3d(
+    input: Tensor, norm_type: float, kernel_size: Dims, stride: Dims | None = None, ceil_mode: bool = False
+) -> Tensor:
+    """`sum(x ** norm_type) ** (1 / norm_type)` over each window of ([N,] C, D, H, W)."""
+    return lp_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def lp_pool(axes: int, input: Tensor, power: float, kernel_size: Dims, stride: Dims | None, ceil_mode: bool) -> Tensor:
+    if math.isinf(power):
+        sign = math.copysign(1, power)
+        return sign * max_pool(axes, sign * input.abs(), kernel_size, stride, 0, 1, ceil_mode, False)[0]
+    taps = math.prod(per_axis(f"lp_pool{axes}d", "kernel_size", kernel_size, axes, 1))
+    sums = avg_pool(axes, input.pow(power), kernel_size, stride, 0, ceil_mode, True, None) * taps
+    # The root is infinitely steep at zero, so such a window gets no gradient.
+    return sums.where(sums != 0, 0).pow(1 / power)

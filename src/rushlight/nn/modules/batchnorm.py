@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from ... import _dtypes
-from ..._core.device import Device, require_cpu
+from ..._core.device import Device
 from ..._ops.creation import empty, zeros
 from ..._tensor import Tensor
 from .. import functional as F
-from .. import init
 from ..parameter import Parameter
+from ._affine import add_parameters, fill
 from .module import Module
+from .utils import _require_dims
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
 
 
-class _BatchNorm(Module):
-    """With `momentum=None`, the running statistics are the plain average over all batches."""
+class _NormBase(Module):
+    """What batch and instance normalisation share: a scale, a shift and running statistics for each channel."""
 
-    _input_dims: tuple[int, ...]
+    _version = 2
+    _added_in_version: ClassVar = {"num_batches_tracked": 2}
+    _input_dims: tuple[int, ...] = ()
     weight: Parameter | None
     bias: Parameter | None
     running_mean: Tensor | None
@@ -37,27 +42,37 @@ class _BatchNorm(Module):
         bias: bool = True,
     ) -> None:
         super().__init__()
-        require_cpu(device)
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
-        for name, wanted in (("weight", affine), ("bias", affine and bias)):
-            self.register_parameter(name, Parameter(empty(num_features, dtype=dtype)) if wanted else None)
+        add_parameters(self, (num_features,), device, dtype, weight=affine, bias=affine and bias)
         for name in ("running_mean", "running_var"):
             self.register_buffer(name, empty(num_features, dtype=dtype) if track_running_stats else None)
         self.register_buffer("num_batches_tracked", zeros((), dtype=_dtypes.int64) if track_running_stats else None)
         self.reset_parameters()
 
     def reset_running_stats(self) -> None:
-        _fill((self.running_mean, 0), (self.running_var, 1), (self.num_batches_tracked, 0))
+        if self.track_running_stats:
+            fill((self.running_mean, 0), (self.running_var, 1), (self.num_batches_tracked, 0))
 
     def reset_parameters(self) -> None:
         self.reset_running_stats()
-        _fill((self.weight, 1), (self.bias, 0))
+        if self.affine:
+            fill((self.weight, 1), (self.bias, 0))
 
     def _check_input_dim(self, input: Tensor) -> None:
-        if input.ndim not in self._input_dims:
-            expected = " or ".join(f"{dims}D" for dims in self._input_dims)
-            raise ValueError(f"expected {expected} input (got {input.ndim}D input of shape {list(input.shape)})")
+        if not self._input_dims:
+            raise NotImplementedError(f"{type(self).__name__} must define _check_input_dim")
+        _require_dims(input, *self._input_dims)
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+class _BatchNorm(_NormBase):
+    """With `momentum=None`, the running statistics are the plain average over all batches."""
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
@@ -74,18 +89,6 @@ class _BatchNorm(Module):
             # Straight on the array: a counter has no history, and this runs for every layer and step.
             counter._array += 1
         return output
-
-    def extra_repr(self) -> str:
-        return (
-            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
-            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
-        )
-
-
-def _fill(*pairs: tuple[Tensor | None, int]) -> None:
-    for tensor, value in pairs:
-        if tensor is not None:
-            init.constant_(tensor, value)
 
 
 class BatchNorm1d(_BatchNorm):

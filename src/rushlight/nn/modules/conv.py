@@ -15,7 +15,7 @@ from .. import functional as F
 from .. import init
 from ..parameter import Parameter
 from .module import Module
-from .utils import _ntuple
+from .utils import _ntuple, _reverse_repeat_tuple
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
 
@@ -23,11 +23,86 @@ _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 
 class _ConvNd(Module):
-    _axes: int
-    transposed: bool
-    output_padding: tuple[int, ...]
+    """The settings and parameters of any convolution. Its sizes come with an entry for each dimension."""
+
     weight: Parameter
     bias: Parameter | None
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: tuple[int, ...],
+        stride: tuple[int, ...],
+        padding: tuple[int, ...] | str,
+        dilation: tuple[int, ...],
+        transposed: bool,
+        output_padding: tuple[int, ...],
+        groups: int,
+        bias: bool,
+        padding_mode: str,
+        device: Device = None,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__()
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(
+                f"groups={groups} must be positive and divide in_channels={in_channels} and out_channels={out_channels}"
+            )
+        if isinstance(padding, str) and padding.lower() not in ("valid", "same"):
+            raise ValueError(f"Invalid padding string {padding!r}; it should be 'valid' or 'same'")
+        if padding_mode not in _PADDING_MODES:
+            raise ValueError(f"padding_mode must be one of {_PADDING_MODES}, but got {padding_mode!r}")
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride, self.dilation = kernel_size, stride, dilation
+        self.padding, self.padding_mode = padding.lower() if isinstance(padding, str) else padding, padding_mode
+        self.transposed, self.output_padding = transposed, output_padding
+        # The amounts for `functional.pad`, under the name by which subclasses know them.
+        self._reversed_padding_repeated_twice = self._margins()
+        first, second = (in_channels, out_channels) if transposed else (out_channels, in_channels)
+        self.weight = Parameter(empty(first, second // groups, *self.kernel_size, device=device, dtype=dtype))
+        self.register_parameter("bias", Parameter(self.weight.new_empty(out_channels)) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        init._reset_affine(self.weight, self.bias)
+
+    def _margins(self, image_size: Sequence[int] | None = None) -> Sequence[int]:
+        """The padding before and after each dimension, last first. Only a strided "same" depends on the image."""
+        if not isinstance(self.padding, str):
+            return _reverse_repeat_tuple(self.padding, 2)
+        axes = len(self.kernel_size)
+        if self.padding == "valid":
+            return [0, 0] * axes
+        stride, dilation = (
+            per_axis(type(self).__name__, name, getattr(self, name), axes, 1) for name in ("stride", "dilation")
+        )
+        window = Window.same(tuple(image_size or self.kernel_size), self.kernel_size, stride, dilation)
+        sides = zip(window.padding[::-1], window.padding_after()[::-1], strict=True)
+        return [amount for pair in sides for amount in pair]
+
+    def extra_repr(self) -> str:
+        defaults = {
+            "padding": (0,) * len(self.padding),
+            "dilation": (1,) * len(self.dilation),
+            "output_padding": (0,) * len(self.output_padding),
+            "groups": 1,
+        }
+        settings = [
+            f"{name}={getattr(self, name)}" for name, default in defaults.items() if getattr(self, name) != default
+        ]
+        settings += ["bias=False"] * (self.bias is None)
+        settings += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
+        return ", ".join(
+            [
+                f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}",
+                *settings,
+            ]
+        )
+
+
+class _PlainConvNd(_ConvNd):
+    _axes: int
 
     def __init__(
         self,
@@ -43,46 +118,9 @@ class _ConvNd(Module):
         device: Device = None,
         dtype: DType | None = None,
     ) -> None:
-        super().__init__()
-        if groups < 1 or in_channels % groups or out_channels % groups:
-            raise ValueError(
-                f"groups={groups} must be positive and divide in_channels={in_channels} and out_channels={out_channels}"
-            )
-        if isinstance(padding, str) and padding.lower() not in ("valid", "same"):
-            raise ValueError(f"Invalid padding string {padding!r}; it should be 'valid' or 'same'")
-        if padding_mode not in _PADDING_MODES:
-            raise ValueError(f"padding_mode must be one of {_PADDING_MODES}, but got {padding_mode!r}")
-        each_axis = _ntuple(self._axes)
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride, self.dilation = each_axis(kernel_size), each_axis(stride), each_axis(dilation)
-        self.padding = padding.lower() if isinstance(padding, str) else each_axis(padding)
-        self.padding_mode, self.output_padding = padding_mode, each_axis(0)
-        first, second = (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
-        self.weight = Parameter(empty(first, second // groups, *self.kernel_size, device=device, dtype=dtype))
-        self.register_parameter("bias", Parameter(self.weight.new_empty(out_channels)) if bias else None)
-        self.reset_parameters()
-
-    def reset_parameters(self) -> None:
-        init._reset_affine(self.weight, self.bias)
-
-    def extra_repr(self) -> str:
-        zeros, ones = (0,) * self._axes, (1,) * self._axes
-        defaults = {"padding": zeros, "dilation": ones, "output_padding": zeros, "groups": 1}
-        settings = [
-            f"{name}={getattr(self, name)}" for name, default in defaults.items() if getattr(self, name) != default
-        ]
-        settings += ["bias=False"] * (self.bias is None)
-        settings += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
-        return ", ".join(
-            [
-                f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}",
-                *settings,
-            ]
-        )
-
-
-class _PlainConvNd(_ConvNd):
-    transposed = False
+        each = _ntuple(self._axes)
+        window = each(kernel_size), each(stride), padding if isinstance(padding, str) else each(padding), each(dilation)
+        super().__init__(in_channels, out_channels, *window, False, each(0), groups, bias, padding_mode, device, dtype)
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.weight, self.bias)
@@ -91,21 +129,42 @@ class _PlainConvNd(_ConvNd):
         """Subclasses that transform the weight call this, by the name that it has in PyTorch."""
         padding: Dims | str = self.padding
         if self.padding_mode != "zeros" and padding != "valid" and input.ndim > self._axes:
-            input, padding = F.pad(input, self._margins(input), self.padding_mode), 0
+            margins = self._reversed_padding_repeated_twice
+            if padding == "same" and max(self.stride) > 1:
+                margins = self._margins(input.shape[-self._axes :])
+            input, padding = F.pad(input, margins, self.padding_mode), 0
         return convolution(self._axes, input, weight, bias, self.stride, padding, self.dilation, self.groups)
-
-    def _margins(self, input: Tensor) -> list[int]:
-        if isinstance(self.padding, str):
-            window = Window.same(input.shape[-self._axes :], self.kernel_size, self.stride, self.dilation)
-            before, after = window.padding, window.padding_after()
-        else:
-            before = after = per_axis(type(self).__name__, "padding", self.padding, self._axes, 0)
-        return [amount for pair in zip(before[::-1], after[::-1], strict=True) for amount in pair]
 
 
 class _ConvTransposeNd(_ConvNd):
-    transposed = True
     padding: tuple[int, ...]
+
+    def _output_padding(
+        self,
+        input: Tensor,
+        output_size: Sequence[int] | None,
+        stride: Sequence[int],
+        padding: Sequence[int],
+        kernel_size: Sequence[int],
+        num_spatial_dims: int,
+        dilation: Sequence[int] | None = None,
+    ) -> Sequence[int]:
+        """The `output_padding` that gives `output_size`. Subclasses call this, by the name that it has in PyTorch."""
+        if output_size is None:
+            return self.output_padding
+        axes = num_spatial_dims
+        if len(output_size) not in (axes, input.ndim):
+            raise ValueError(f"output_size must have {axes} or {input.ndim} entries, but got {list(output_size)}")
+        geometry = zip(input.shape[-axes:], stride, padding, dilation or [1] * axes, kernel_size, strict=True)
+        least = [(n - 1) * s - 2 * p + d * (k - 1) + 1 for n, s, p, d, k in geometry]
+        extra = [wanted - size for wanted, size in zip(output_size[-axes:], least, strict=True)]
+        if not all(0 <= amount < step for amount, step in zip(extra, stride, strict=True)):
+            raise ValueError(f"output_size {list(output_size)} must be within a stride {list(stride)} above {least}")
+        return extra
+
+
+class _PlainConvTransposeNd(_ConvTransposeNd):
+    _axes: int
 
     def __init__(
         self,
@@ -124,28 +183,18 @@ class _ConvTransposeNd(_ConvNd):
     ) -> None:
         if padding_mode != "zeros" or isinstance(padding, str):
             raise ValueError(f"a transposed convolution pads with a number of zeros, not {padding!r} {padding_mode!r}")
+        each = _ntuple(self._axes)
+        window = each(kernel_size), each(stride), each(padding), each(dilation)
         super().__init__(
-            in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias, "zeros", device, dtype
+            in_channels, out_channels, *window, True, each(output_padding), groups, bias, padding_mode, device, dtype
         )
-        self.output_padding = _ntuple(self._axes)(output_padding)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        extra = self.output_padding if output_size is None else self._padding_for(input, output_size)
+        window = self.stride, self.padding, self.kernel_size
+        extra = self._output_padding(input, output_size, *window, self._axes, self.dilation)
         return transposed_convolution(
             self._axes, input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation
         )
-
-    def _padding_for(self, input: Tensor, output_size: Sequence[int]) -> tuple[int, ...]:
-        if len(output_size) not in (self._axes, input.ndim):
-            raise ValueError(f"output_size must have {self._axes} or {input.ndim} entries, but got {list(output_size)}")
-        axes = zip(input.shape[-self._axes :], self.stride, self.padding, self.dilation, self.kernel_size, strict=True)
-        least = [(n - 1) * s - 2 * p + d * (k - 1) + 1 for n, s, p, d, k in axes]
-        extra = tuple(wanted - size for wanted, size in zip(output_size[-self._axes :], least, strict=True))
-        if not all(0 <= amount < stride for amount, stride in zip(extra, self.stride, strict=True)):
-            raise ValueError(
-                f"output_size {list(output_size)} must be within a stride {list(self.stride)} above {least}"
-            )
-        return extra
 
 
 class Conv1d(_PlainConvNd):
@@ -166,19 +215,19 @@ class Conv3d(_PlainConvNd):
     _axes = 3
 
 
-class ConvTranspose1d(_ConvTransposeNd):
+class ConvTranspose1d(_PlainConvTransposeNd):
     """A transposed convolution over ([N,] C, L); see `functional.conv_transpose1d`."""
 
     _axes = 1
 
 
-class ConvTranspose2d(_ConvTransposeNd):
+class ConvTranspose2d(_PlainConvTransposeNd):
     """A transposed convolution over ([N,] C, H, W); see `functional.conv_transpose2d`."""
 
     _axes = 2
 
 
-class ConvTranspose3d(_ConvTransposeNd):
+class ConvTranspose3d(_PlainConvTransposeNd):
     """A transposed convolution over ([N,] C, D, H, W); see `functional.conv_transpose3d`."""
 
     _axes = 3

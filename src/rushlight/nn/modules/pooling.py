@@ -8,12 +8,15 @@ from typing import Any
 from ..._core.shapes import Dims
 from ..._ops.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from ..._tensor import Tensor
+from ..functional._pooling import lp_pool
+from ..functional._unpooling import _max_unpool
 from .module import Module
-from .utils import _single
+from .utils import _ntuple, _single
 
 __all__ = [
     "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
-    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d",
+    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "LPPool1d", "LPPool2d", "LPPool3d", "MaxPool1d",
+    "MaxPool2d", "MaxPool3d", "MaxUnpool1d", "MaxUnpool2d", "MaxUnpool3d",
 ]  # fmt: skip
 
 
@@ -40,13 +43,46 @@ class _MaxPoolNd(Module):
         return pooled if self.return_indices else pooled[0]
 
 
+class _MaxUnpoolNd(Module):
+    _axes: int
+    _shown_by_name = ("kernel_size", "stride", "padding")
+
+    def __init__(self, kernel_size: Dims, stride: Dims | None = None, padding: Dims = 0) -> None:
+        super().__init__()
+        sizes = kernel_size, kernel_size if stride is None else stride, padding
+        self.kernel_size, self.stride, self.padding = map(_ntuple(self._axes), sizes)
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        return _max_unpool(self._axes, input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
 class _AvgPoolNd(Module):
     _axes: int
     _shown_by_name = ("kernel_size", "stride", "padding")
     kernel_size: Dims
     stride: Dims
     padding: Dims
+    divisor_override: int | None = None
 
+    def __init__(
+        self,
+        kernel_size: Dims,
+        stride: Dims | None = None,
+        padding: Dims = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        super().__init__()
+        sizes = kernel_size, kernel_size if stride is None else stride, padding
+        self.kernel_size, self.stride, self.padding = map(_single, sizes) if self._axes == 1 else sizes
+        self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
+
+    def forward(self, input: Tensor) -> Tensor:
+        window = self.kernel_size, self.stride, self.padding, self.ceil_mode
+        return avg_pool(self._axes, input, *window, self.count_include_pad, self.divisor_override)
+
+
+class _AvgPoolWithDivisor(_AvgPoolNd):
     def __init__(
         self,
         kernel_size: Dims,
@@ -56,14 +92,22 @@ class _AvgPoolNd(Module):
         count_include_pad: bool = True,
         divisor_override: int | None = None,
     ) -> None:
+        super().__init__(kernel_size, stride, padding, ceil_mode, count_include_pad)
+        self.divisor_override = divisor_override
+
+
+class _LPPoolNd(Module):
+    _axes: int
+    _shown_by_name = ("norm_type", "kernel_size", "stride", "ceil_mode")
+
+    def __init__(
+        self, norm_type: float, kernel_size: Dims, stride: Dims | None = None, ceil_mode: bool = False
+    ) -> None:
         super().__init__()
-        sizes = kernel_size, kernel_size if stride is None else stride, padding
-        self.kernel_size, self.stride, self.padding = map(_single, sizes) if self._axes == 1 else sizes
-        self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
+        self.norm_type, self.kernel_size, self.stride, self.ceil_mode = norm_type, kernel_size, stride, ceil_mode
 
     def forward(self, input: Tensor) -> Tensor:
-        window = self.kernel_size, self.stride, self.padding, self.ceil_mode
-        return avg_pool(self._axes, input, *window, self.count_include_pad, self.divisor_override)
+        return lp_pool(self._axes, input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
 
 
 class _AdaptiveMaxPoolNd(Module):
@@ -109,20 +153,56 @@ class MaxPool3d(_MaxPoolNd):
     _axes = 3
 
 
+class MaxUnpool1d(_MaxUnpoolNd):
+    """See `functional.max_unpool1d`."""
+
+    _axes = 1
+
+
+class MaxUnpool2d(_MaxUnpoolNd):
+    """See `functional.max_unpool2d`."""
+
+    _axes = 2
+
+
+class MaxUnpool3d(_MaxUnpoolNd):
+    """See `functional.max_unpool3d`."""
+
+    _axes = 3
+
+
 class AvgPool1d(_AvgPoolNd):
     """See `functional.avg_pool1d`."""
 
     _axes = 1
 
 
-class AvgPool2d(_AvgPoolNd):
+class AvgPool2d(_AvgPoolWithDivisor):
     """See `functional.avg_pool2d`."""
 
     _axes = 2
 
 
-class AvgPool3d(_AvgPoolNd):
+class AvgPool3d(_AvgPoolWithDivisor):
     """See `functional.avg_pool3d`."""
+
+    _axes = 3
+
+
+class LPPool1d(_LPPoolNd):
+    """See `functional.lp_pool1d`."""
+
+    _axes = 1
+
+
+class LPPool2d(_LPPoolNd):
+    """See `functional.lp_pool2d`."""
+
+    _axes = 2
+
+
+class LPPool3d(_LPPoolNd):
+    """See `functional.lp_pool3d`."""
 
     _axes = 3
 

@@ -1,0 +1,27 @@
+"""The learned scale and shift that follow every kind of normalisation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core.device import Device, require_cpu
+from ..._dtypes import dtype as DType
+from ..._ops.creation import empty
+from ..._tensor import Tensor
+from .. import init
+from ..parameter import Parameter
+from .module import Module
+
+
+def add_parameters(layer: Module, shape: Sequence[int], device: Device, dtype: DType | None, **wanted: bool) -> None:
+    """Give the layer an unfilled parameter for each name that is wanted, and None for the others."""
+    require_cpu(device)
+    for name, is_wanted in wanted.items():
+        layer.register_parameter(name, Parameter(empty(shape, dtype=dtype)) if is_wanted else None)
+
+
+def fill(*pairs: tuple[Tensor | None, int]) -> None:
+    """Set each tensor that exists to its value."""
+    for tensor, value in pairs:
+        if tensor is not None:
+            init.constant_(tensor, value)
