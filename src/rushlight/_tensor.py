@@ -96,8 +96,7 @@ class Tensor(TensorBase):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # Ops on a parameter give plain tensors.
-        if not getattr(cls, "_is_parameter", False):
+        if not getattr(cls, "_gives_plain_results", False):
             subclasses.adopt(cls, Tensor)
 
     # Shape, type and memory

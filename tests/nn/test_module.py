@@ -1,12 +1,15 @@
 """The Module class."""
 
 import copy
+import gc
 import pickle
+import weakref
 
 import pytest
 
 import rushlight as torch
 from rushlight import nn
+from rushlight.nn.utils import parametrizations, parametrize
 
 
 def test_tied_weight_survives_deepcopy_and_load_and_steps_once():
@@ -63,3 +66,109 @@ def test_model_survives_pickling():
     restored = pickle.loads(pickle.dumps(model))
     assert torch.equal(restored(x), model(x))
     assert isinstance(restored[0].weight, nn.Parameter)
+
+
+class Meddling(nn.Linear):
+    """Changes all kinds of state while it loads."""
+
+    def __init__(self):
+        super().__init__(2, 2)
+        self.notes = {"step": 1}
+
+    def get_extra_state(self):
+        return self.notes
+
+    def set_extra_state(self, state):
+        self.notes.update(state)
+
+    def _load_from_state_dict(self, *args):
+        self.weight.data.zero_()
+        self.register_buffer("added", torch.ones(1))
+        super()._load_from_state_dict(*args)
+
+
+@pytest.mark.parametrize("assign", [False, True])
+@pytest.mark.parametrize("error", [RuntimeError, ZeroDivisionError])
+def test_failed_load_undoes_what_hooks_and_overrides_did(assign, error):
+    model = nn.Sequential(Meddling(), nn.LazyLinear(1))
+    weight, before = model[0].weight, model[0].weight.tolist()
+    pending = model[0](torch.ones(2, requires_grad=True)).sum()
+    state = {"0.weight": torch.ones(2, 2), "0._extra_state": {"step": 2}, "1.weight": torch.ones(1, 5)}
+    if error is ZeroDivisionError:
+        model.register_load_state_dict_post_hook(lambda *_: 1 / 0)
+    with pytest.raises(error):
+        model.load_state_dict(state, assign=assign)
+    assert model[0].weight is weight
+    assert (weight.tolist(), model[0].notes, list(model.buffers())) == (before, {"step": 1}, [])
+    pending.backward()
+    assert model(torch.ones(2)).shape == (1,)
+    assert model[1].in_features == 2
+
+
+def test_load_into_a_tensor_that_refuses_writes_changes_nothing():
+    model = nn.Linear(1, 1, bias=False)
+    model.register_buffer("spread", torch.zeros(1).expand(2))
+    before = model.weight.item()
+    with pytest.raises(RuntimeError, match="spread"):
+        model.load_state_dict({"weight": torch.ones(1, 1) * 9, "spread": torch.ones(2)})
+    assert model.weight.item() == before
+
+
+def test_lazy_layer_survives_pickling_and_takes_its_size_from_a_checkpoint():
+    layer = pickle.loads(pickle.dumps(nn.LazyConv1d(2, 1, dtype=torch.float64)))
+    assert (layer.has_uninitialized_params(), layer.weight.dtype) == (True, torch.float64)
+    source, x = nn.Conv1d(3, 2, 1).double(), torch.rand(3, 4).double()
+    layer.load_state_dict(source.state_dict())
+    assert torch.equal(layer(x), source(x))
+    assert repr(layer) == repr(source)
+
+
+def test_parameters_and_buffers_give_plain_results():
+    assert type(nn.Buffer(torch.ones(1)) + nn.Parameter(torch.ones(1))) is torch.Tensor
+    assert not any(cls.__module__.startswith("rushlight") for cls in torch._core.subclasses.inherited)
+
+
+def test_hooked_module_is_freed_without_the_cycle_collector():
+    layer = nn.Linear(1, 1)
+    layer.register_load_state_dict_pre_hook(lambda *_: None)
+    layer.register_full_backward_hook(lambda *_: None)
+    watcher = weakref.ref(layer)
+    gc.disable()
+    try:
+        layer(torch.ones(1, requires_grad=True)).backward()
+        del layer
+        assert watcher() is None
+    finally:
+        gc.enable()
+
+
+def test_removing_a_parametrization_spares_copies_of_the_module():
+    layer = parametrizations.weight_norm(nn.Linear(2, 2))
+    twin = copy.deepcopy(layer)
+    parametrize.remove_parametrizations(layer, "weight")
+    assert type(layer) is nn.Linear
+    assert torch.equal(twin.weight, layer.weight)
+
+
+def test_refused_parametrization_changes_nothing():
+    layer, flatten = nn.Linear(2, 2), nn.Flatten(0)
+    flatten.right_inverse = lambda weight: weight * 2
+    before = layer.weight.tolist()
+    with pytest.raises(ValueError, match=r"\[2, 2\].*\[4\]"):
+        parametrize.register_parametrization(layer, "weight", flatten)
+    assert (type(layer), layer.weight.tolist()) == (nn.Linear, before)
+
+
+def test_short_vector_changes_no_parameter():
+    layer = nn.Linear(2, 1)
+    before = layer.weight.tolist()
+    with pytest.raises(RuntimeError, match="3 elements"):
+        nn.utils.vector_to_parameters(torch.ones(2), layer.parameters())
+    assert layer.weight.tolist() == before
+
+
+def test_compiled_module_runs_as_before():
+    layer, x = nn.Linear(2, 1), torch.ones(2)
+    expected = layer(x)
+    layer.compile(mode="max-autotune")
+    assert torch.equal(layer(x), expected)

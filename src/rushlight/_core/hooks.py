@@ -14,10 +14,16 @@ class RemovableHandle:
 
     def __init__(self, table: dict[int, Any]) -> None:
         self.id = next(_ids)
-        self._table = table
+        self._tables = [table]
+
+    def _flag_in(self, table: dict[int, bool]) -> None:
+        """List the hook in a table of those that have some option, until it is removed."""
+        table[self.id] = True
+        self._tables.append(table)
 
     def remove(self) -> None:
-        self._table.pop(self.id, None)
+        for table in self._tables:
+            table.pop(self.id, None)
 
     def __enter__(self) -> Self:
         return self

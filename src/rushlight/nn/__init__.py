@@ -1,15 +1,27 @@
 """Neural networks: layers, losses, and the same as plain functions."""
 
-from . import functional, init
+from . import functional, init, utils
+from .modules._attention import *
 from .modules.activation import *
 from .modules.batchnorm import *
+from .modules.channelshuffle import *
 from .modules.container import *
 from .modules.conv import *
+from .modules.distance import *
 from .modules.dropout import *
 from .modules.flatten import *
 from .modules.fold import *
+from .modules.instancenorm import *
+from .modules.lazy import *
 from .modules.linear import *
 from .modules.loss import *
 from .modules.module import *
+from .modules.normalization import *
+from .modules.padding import *
+from .modules.pixelshuffle import *
 from .modules.pooling import *
-from .parameter import Parameter
+from .modules.rnn import *
+from .modules.sparse import *
+from .modules.transformer import *
+from .modules.upsampling import *
+from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import warnings
+from collections.abc import Callable
+from typing import ParamSpec
 
 from .._core.generator import Generator
 from .._core.grad_mode import no_grad
+from .._ops import creation
+from .._ops.creation import empty_like
+from .._ops.decompositions import qr
+from .._ops.sampling import randperm
 from .._tensor import Tensor
 
+_Arguments = ParamSpec("_Arguments")
 _UNIT_GAIN = ("linear", "sigmoid", *(f"conv{kind}{axes}d" for kind in ("", "_transpose") for axes in (1, 2, 3)))
 _GAINS = dict.fromkeys(_UNIT_GAIN, 1.0) | {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
+# With more than this share of a normal inside the bounds, PyTorch rejects normal draws, and otherwise uniform ones.
+_ENOUGH_MASS = 0.3
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -25,10 +36,22 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
 
 def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
     """Private in PyTorch too, but many projects call it by this name."""
-    if tensor.ndim < 2:
-        raise ValueError(f"fan in and fan out need at least 2 dimensions, but got shape {list(tensor.shape)}")
+    _require_dims("finding fan in and fan out", tensor, 2, math.inf)
     outputs, inputs, *kernel = tensor.shape
     return inputs * math.prod(kernel), outputs * math.prod(kernel)
+
+
+def _calculate_correct_fan(tensor: Tensor, mode: str) -> int:
+    fans = dict(zip(("fan_in", "fan_out"), _calculate_fan_in_and_fan_out(tensor), strict=True))
+    if mode.lower() not in fans:
+        raise ValueError(f"mode must be 'fan_in' or 'fan_out', but got {mode!r}")
+    return fans[mode.lower()]
+
+
+def _require_dims(name: str, tensor: Tensor, least: int, most: float) -> None:
+    if not least <= tensor.ndim <= most:
+        expected = least if least == most else f"at least {least}" if most == math.inf else f"{least} to {most}"
+        raise ValueError(f"{name} needs {expected} dimensions, but got shape {list(tensor.shape)}")
 
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
@@ -41,6 +64,37 @@ def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Gene
     """Normally distributed."""
     with no_grad():
         return tensor.normal_(mean, std, generator=generator)
+
+
+@no_grad()
+def trunc_normal_(
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Normally distributed within [a, b]. The bounds are values, and not multiples of `std`."""
+    if not a - 2 * std <= mean <= b + 2 * std:
+        warnings.warn(f"trunc_normal_: mean={mean} is more than twice std={std} outside [{a}, {b}]", stacklevel=3)
+    mass = (math.erf((b - mean) / std / math.sqrt(2)) - math.erf((a - mean) / std / math.sqrt(2))) / 2
+    peak = (min(max(mean, a), b) - mean) / std
+
+    def propose() -> tuple[Tensor, Tensor]:
+        """A candidate for each element, and which of them are rejected."""
+        if mass > _ENOUGH_MASS:
+            values = empty_like(tensor).normal_(mean, std, generator=generator)
+            return values, (values < a) | (values > b)
+        values = empty_like(tensor).uniform_(a, b, generator=generator)
+        log_chance = (peak**2 - ((values - mean) / std) ** 2) / 2
+        return values, empty_like(tensor).uniform_(generator=generator).log() > log_chance
+
+    result, rejected = propose()
+    while rejected.any():
+        values, rejected_again = propose()
+        result, rejected = values.where(rejected, result), rejected & rejected_again
+    return tensor.copy_(result)
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
@@ -59,6 +113,25 @@ def zeros_(tensor: Tensor) -> Tensor:
     return constant_(tensor, 0)
 
 
+@no_grad()
+def eye_(tensor: Tensor) -> Tensor:
+    """The identity matrix, with which a linear layer passes on as many features as it can."""
+    _require_dims("eye_", tensor, 2, 2)
+    return tensor.copy_(creation.eye(tensor.shape[0], tensor.shape[1]))
+
+
+@no_grad()
+def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
+    """A 1 at the kernel's centre, with which each group of a convolution passes on as many channels as it can."""
+    _require_dims("dirac_", tensor, 3, 5)
+    outputs, inputs, *kernel = tensor.shape
+    if outputs % groups:
+        raise ValueError(f"groups={groups} must divide the first dimension of shape {list(tensor.shape)}")
+    centres = tensor.zero_()[:, :, *(size // 2 for size in kernel)]
+    centres.copy_(creation.eye(outputs // groups, inputs).repeat(groups, 1))
+    return tensor
+
+
 def _xavier_std(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / max(sum(_calculate_fan_in_and_fan_out(tensor)), 1))
 
@@ -75,10 +148,7 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
 
 
 def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
-    fans = dict(zip(("fan_in", "fan_out"), _calculate_fan_in_and_fan_out(tensor), strict=True))
-    if mode.lower() not in fans:
-        raise ValueError(f"mode must be 'fan_in' or 'fan_out', but got {mode!r}")
-    return calculate_gain(nonlinearity, slope) / math.sqrt(max(fans[mode.lower()], 1))
+    return calculate_gain(nonlinearity, slope) / math.sqrt(max(_calculate_correct_fan(tensor, mode), 1))
 
 
 def kaiming_uniform_(
@@ -104,6 +174,34 @@ def kaiming_normal_(
     return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
+def _orthonormal(matrix: Tensor) -> Tensor:
+    """The one Q of a tall matrix whose R has a positive diagonal."""
+    Q, R = qr(matrix)
+    return Q * R.diagonal(0, -2, -1).sign().unsqueeze(-2)
+
+
+@no_grad()
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """Random orthonormal rows, or columns if there are fewer, times `gain`. Later dimensions count as columns."""
+    _require_dims("orthogonal_", tensor, 2, math.inf)
+    if tensor.numel() == 0:
+        return tensor
+    draws = tensor.new_empty(tensor.shape).flatten(1).normal_(generator=generator)
+    matrix = _orthonormal(draws.T).T if draws.shape[0] < draws.shape[1] else _orthonormal(draws)
+    return tensor.copy_(matrix.reshape(tensor.shape)).mul_(gain)
+
+
+@no_grad()
+def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None) -> Tensor:
+    """Normal, but a random share `sparsity` of each column is zero."""
+    _require_dims("sparse_", tensor, 2, 2)
+    rows, columns = tensor.shape
+    tensor.normal_(0, std, generator=generator)
+    for column in range(columns):
+        tensor[randperm(rows)[: math.ceil(sparsity * rows)], column] = 0
+    return tensor
+
+
 def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
     """How linear and convolutional layers start: uniform within `1 / sqrt(fan_in)`."""
     fan_in = _calculate_fan_in_and_fan_out(weight)[0]
@@ -111,3 +209,22 @@ def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
     for parameter in (weight, bias):
         if parameter is not None:
             uniform_(parameter, -limit, limit)
+
+
+def _old_name(function: Callable[_Arguments, Tensor]) -> Callable[_Arguments, Tensor]:
+    @functools.wraps(function)
+    def alias(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
+        warnings.warn(f"nn.init.{alias.__name__} is the old name of {function.__name__}", FutureWarning, stacklevel=2)
+        return function(*args, **kwargs)
+
+    alias.__name__ = alias.__qualname__ = function.__name__.removesuffix("_")
+    return alias
+
+
+constant, eye, dirac = _old_name(constant_), _old_name(eye_), _old_name(dirac_)
+uniform, normal = _old_name(uniform_), _old_name(normal_)
+xavier_uniform, xavier_normal = _old_name(xavier_uniform_), _old_name(xavier_normal_)
+kaiming_uniform, kaiming_normal = _old_name(kaiming_uniform_), _old_name(kaiming_normal_)
+orthogonal, sparse = _old_name(orthogonal_), _old_name(sparse_)
+# Private in PyTorch too, but some projects call them.
+_no_grad_uniform_, _no_grad_normal_, _no_grad_trunc_normal_ = uniform_, normal_, trunc_normal_

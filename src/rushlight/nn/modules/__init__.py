@@ -1,13 +1,25 @@
 """The layers, in the files that PyTorch keeps them in. `nn` offers the same names."""
 
+from ._attention import *
 from .activation import *
 from .batchnorm import *
+from .channelshuffle import *
 from .container import *
 from .conv import *
+from .distance import *
 from .dropout import *
 from .flatten import *
 from .fold import *
+from .instancenorm import *
+from .lazy import *
 from .linear import *
 from .loss import *
 from .module import *
+from .normalization import *
+from .padding import *
+from .pixelshuffle import *
 from .pooling import *
+from .rnn import *
+from .sparse import *
+from .transformer import *
+from .upsampling import *

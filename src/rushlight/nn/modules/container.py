@@ -5,12 +5,14 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self, overload
 
+from ._parameter_containers import ParameterDict, ParameterList
 from .module import Module
+from .utils import _pairs, _position
 
-__all__ = ["ModuleList", "Sequential"]
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class _ModuleSequence(Module):
@@ -20,16 +22,17 @@ class _ModuleSequence(Module):
         raise NotImplementedError
 
     def _name_at(self, index: int) -> str:
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"index {index} is out of range for {len(self)} modules")
-        return list(self._modules)[index]
+        return list(self._modules)[_position(index, len(self._modules))]
 
-    def _replace_all(self, modules: list[Module]) -> Self:
-        for module in modules:
+    def _checked(self, modules: Iterable[Module]) -> list[Module]:
+        listed = list(modules)
+        for module in listed:
             if not isinstance(module, Module | None):
                 raise TypeError(f"{type(self).__name__} holds modules, but got a {type(module).__name__}")
-        self._modules.clear()
-        self._modules.update((str(position), module) for position, module in enumerate(modules))
+        return listed
+
+    def _replace_all(self, modules: list[Module]) -> Self:
+        self._modules = {str(position): module for position, module in enumerate(self._checked(modules))}
         return self
 
     def __len__(self) -> int:
@@ -59,20 +62,24 @@ class _ModuleSequence(Module):
         return self.extend(modules)
 
     def append(self, module: Module) -> Self:
+        """Add a module at the end."""
         self.add_module(str(len(self)), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
-        for module in _ModuleSequence()._replace_all(list(modules)):
-            self.append(module)
+        """Add several modules at the end."""
+        for module in self._checked(modules):
+            self.add_module(str(len(self)), module)
         return self
 
     def insert(self, index: int, module: Module) -> Self:
+        """Add a module before `index`, and number all anew."""
         modules = list(self)
         modules.insert(index, module)
         return self._replace_all(modules)
 
     def pop(self, key: int | slice = -1) -> Any:
+        """Remove a module or a slice, and return it."""
         removed = self[key]
         del self[key]
         return removed
@@ -95,10 +102,21 @@ class Sequential(_ModuleSequence):
             input = module(input)
         return input
 
+    def extend(self, sequential: Iterable[Module]) -> Self:
+        """Add several modules at the end."""
+        return super().extend(sequential)
+
+    def insert(self, index: int, module: Module) -> Self:
+        """Add a module before `index`, and number all anew."""
+        if not isinstance(module, Module):
+            raise AssertionError(f"a Sequential holds modules, but got a {type(module).__name__}")
+        return super().insert(index if index == len(self) else _position(index, len(self)), module)
+
     def __add__(self, other: Sequential) -> Sequential:
-        if not isinstance(other, Sequential):
-            raise ValueError(f"only a Sequential can be added to a Sequential, but got {type(other).__name__}")
-        return Sequential(*self, *other)
+        return Sequential(*self, *_require_sequential(other))
+
+    def __iadd__(self, other: Sequential) -> Self:  # type: ignore[override]
+        return self.extend(_require_sequential(other))
 
     def __mul__(self, times: int) -> Sequential:
         if operator.index(times) < 1:
@@ -107,13 +125,26 @@ class Sequential(_ModuleSequence):
 
     __rmul__ = __mul__
 
+    def __imul__(self, times: int) -> Self:
+        return self.extend(list(self * times)[len(self) :])
+
+
+def _require_sequential(other: object) -> Sequential:
+    if not isinstance(other, Sequential):
+        raise ValueError(f"only a Sequential can be added to a Sequential, but got {type(other).__name__}")
+    return other
+
 
 class ModuleList(_ModuleSequence):
     """A list whose modules count as children."""
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self._replace_all([] if modules is None else list(modules))
+        if modules is not None:
+            self.extend(modules)
+
+    def _name_at(self, index: int) -> str:
+        return str(_position(index, len(self._modules)))
 
     def _sliced(self, items: list[tuple[str, Any]]) -> Self:
         return type(self)([module for _, module in items])
@@ -128,3 +159,55 @@ class ModuleList(_ModuleSequence):
             lines.append(f"({first}): {text}" if count == 1 else f"({first}-{first + count - 1}): {count} x {text}")
             first += count
         return lines
+
+
+class ModuleDict(Module):
+    """A dict whose modules count as children. It keeps the order in which they were added."""
+
+    def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | ModuleDict | None = None) -> None:
+        super().__init__()
+        if modules is not None:
+            self.update(modules)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._modules[key]
+
+    def __setitem__(self, key: str, module: Module) -> None:
+        self.add_module(key, module)
+
+    def __delitem__(self, key: str) -> None:
+        self.pop(key)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._modules
+
+    def keys(self) -> KeysView[str]:
+        """The names."""
+        return self._modules.keys()
+
+    def values(self) -> ValuesView[Any]:
+        """The modules."""
+        return self._modules.values()
+
+    def items(self) -> ItemsView[str, Any]:
+        """The names with their modules."""
+        return self._modules.items()
+
+    def clear(self) -> None:
+        """Remove every module."""
+        self._modules.clear()
+
+    def pop(self, key: str) -> Any:
+        """Remove a module, and return it."""
+        return self._modules.pop(key)
+
+    def update(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | ModuleDict) -> None:
+        """Add or replace modules, from a mapping or from pairs."""
+        for key, module in _pairs(modules.items() if isinstance(modules, Mapping | ModuleDict) else modules):
+            self[key] = module
