@@ -1,34 +1,24 @@
-"""Adam, and its variant with decoupled weight decay."""
+"""Adam (Kingma and Ba, 2015), and its AMSGrad variant."""
 
 from __future__ import annotations
 
-from .. import _dtypes
 from .._kernels import optimizers as kernel
-from .._ops.creation import full, zeros_like
+from .._kernels.arrays import Array
 from .._tensor import Tensor
-from .optimizer import Group, Optimizer, ParamsT, State, check_betas, check_options
+from ._checks import check_betas, check_non_negative
+from ._elementwise import ElementwiseOptimizer, Rule
+from ._rule_parts import count_step, numbers, pair
+from .optimizer import Group, ParamsT
 
 
-def next_step(state: State) -> float:
-    """Count a step in the state's "step" tensor, and return the new count."""
-    counter = state.get("step", 0)
-    if not isinstance(counter, Tensor):
-        counter = state["step"] = full(
-            (), counter, dtype=_dtypes.promote_types(_dtypes.float32, _dtypes.get_default_dtype())
-        )
-    count: float = counter._array.item() + 1
-    counter._array[...] = count
-    return count
-
-
-class Adam(Optimizer):
+class Adam(ElementwiseOptimizer):
     """Steps by the running mean of the gradient over the root of the running mean of its square."""
 
     def __init__(
         self,
         params: ParamsT,
         lr: float | Tensor = 1e-3,
-        betas: tuple[float, float] = (0.9, 0.999),
+        betas: tuple[float | Tensor, float | Tensor] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
         amsgrad: bool = False,
@@ -40,60 +30,31 @@ class Adam(Optimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        check_options(differentiable, capturable, lr=lr, eps=eps, weight_decay=weight_decay)
+        check_non_negative(lr=lr, eps=eps, weight_decay=weight_decay)
         check_betas(betas)
-        rule = {
-            "lr": lr,
-            "betas": tuple(betas),
-            "eps": eps,
-            "weight_decay": weight_decay,
-            "amsgrad": amsgrad,
-            "maximize": maximize,
-        }
-        hints = {"foreach": foreach, "capturable": False, "differentiable": False, "fused": fused}
-        super().__init__(params, {**rule, **hints, "decoupled_weight_decay": decoupled_weight_decay})
+        betas = _without_dims(betas[0]), _without_dims(betas[1])
+        defaults = {
+            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad,
+            "maximize": maximize, "foreach": foreach, "capturable": capturable, "differentiable": differentiable,
+            "fused": fused, "decoupled_weight_decay": decoupled_weight_decay,
+        }  # fmt: skip
+        super().__init__(params, defaults)
 
-    def _update(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        step = next_step(state)
-        for name in ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")[: 3 if group["amsgrad"] else 2]:
-            if name not in state:
-                state[name] = zeros_like(param)
-        kernel.adam(
-            param._array,
-            grad._array,
-            state["exp_avg"]._array,
-            state["exp_avg_sq"]._array,
-            state["max_exp_avg_sq"]._array if group["amsgrad"] else None,
-            step=step,
-            lr=float(group["lr"]),
-            betas=(float(group["betas"][0]), float(group["betas"][1])),
-            eps=float(group["eps"]),
-            weight_decay=float(group["weight_decay"]),
-            decoupled=group["decoupled_weight_decay"],
-            maximize=group["maximize"],
-        )
+    def _update_rule(self, group: Group) -> Rule:
+        lr, eps, weight_decay = numbers(group, "lr", "eps", "weight_decay")
+        betas, decoupled, maximize = pair(group, "betas"), group["decoupled_weight_decay"], group["maximize"]
+
+        def update(
+            param: Array, grad: Array, counter: Array, mean: Array, square: Array, highest_square: Array | None = None
+        ) -> None:
+            kernel.adam(
+                param, grad, mean, square, highest_square,
+                step=count_step(counter), lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, decoupled=decoupled,
+                maximize=maximize,
+            )  # fmt: skip
+
+        return Rule(update, "step", "exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else []))
 
 
-class AdamW(Adam):
-    """Adam whose weight decay shrinks the parameter directly, instead of joining the gradient."""
-
-    def __init__(
-        self,
-        params: ParamsT,
-        lr: float | Tensor = 1e-3,
-        betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8,
-        weight_decay: float = 1e-2,
-        amsgrad: bool = False,
-        *,
-        maximize: bool = False,
-        foreach: bool | None = None,
-        capturable: bool = False,
-        differentiable: bool = False,
-        fused: bool | None = None,
-    ) -> None:
-        super().__init__(
-            params, lr, betas, eps, weight_decay, amsgrad,
-            foreach=foreach, maximize=maximize, capturable=capturable, differentiable=differentiable, fused=fused,
-            decoupled_weight_decay=True,
-        )  # fmt: skip
+def _without_dims(beta: float | Tensor) -> float | Tensor:
+    return beta.squeeze() if isinstance(beta, Tensor) and beta.ndim else beta

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from .._kernels import optimizers as kernel
-from .._ops.creation import zeros_like
+from .._kernels.arrays import Array
 from .._tensor import Tensor
-from .optimizer import Group, Optimizer, ParamsT, State, check_options
+from ._checks import check_non_negative
+from ._elementwise import ElementwiseOptimizer, Rule
+from ._rule_parts import numbers
+from .optimizer import Group, ParamsT
 
 
-class SGD(Optimizer):
+class SGD(ElementwiseOptimizer):
     """`velocity = momentum * velocity + (1 - dampening) * grad`, and then `param -= lr * velocity`."""
+
+    _scalar_names = ()
 
     def __init__(
         self,
@@ -17,7 +22,7 @@ class SGD(Optimizer):
         lr: float | Tensor = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
-        weight_decay: float = 0,
+        weight_decay: float | Tensor = 0,
         nesterov: bool = False,
         *,
         maximize: bool = False,
@@ -25,36 +30,31 @@ class SGD(Optimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        check_options(differentiable, lr=lr, momentum=momentum, weight_decay=weight_decay)
+        check_non_negative(lr=lr, momentum=momentum, weight_decay=weight_decay)
         if nesterov and (momentum <= 0 or dampening != 0):
             raise ValueError(
                 f"Nesterov momentum requires a momentum and zero dampening, but got {momentum} and {dampening}"
             )
-        rule = {
-            "lr": lr,
-            "momentum": momentum,
-            "dampening": dampening,
-            "weight_decay": weight_decay,
-            "nesterov": nesterov,
-        }
-        super().__init__(
-            params, rule | {"maximize": maximize, "foreach": foreach, "differentiable": False, "fused": fused}
-        )
+        defaults = {
+            "lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay, "nesterov": nesterov,
+            "maximize": maximize, "foreach": foreach, "differentiable": differentiable, "fused": fused,
+        }  # fmt: skip
+        super().__init__(params, defaults)
 
-    def _update(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
-        momentum = float(group["momentum"])
-        is_first = momentum != 0 and state.get("momentum_buffer") is None
-        if is_first:
-            state["momentum_buffer"] = zeros_like(param)
-        kernel.sgd(
-            param._array,
-            grad._array,
-            state["momentum_buffer"]._array if momentum else None,
-            lr=float(group["lr"]),
-            momentum=momentum,
-            # The velocity starts as the whole first gradient.
-            dampening=0 if is_first else group["dampening"],
-            weight_decay=float(group["weight_decay"]),
-            nesterov=bool(group["nesterov"]),
-            maximize=group["maximize"],
-        )
+    def _update_rule(self, group: Group) -> Rule:
+        lr, momentum, dampening, weight_decay = numbers(group, "lr", "momentum", "dampening", "weight_decay")
+        nesterov, maximize = bool(group["nesterov"]), group["maximize"]
+
+        def update(param: Array, grad: Array, velocity: Array | None = None, dampening: float = dampening) -> None:
+            kernel.sgd(
+                param, grad, velocity,
+                lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay, nesterov=nesterov,
+                maximize=maximize,
+            )  # fmt: skip
+
+        def start(param: Array, grad: Array, velocity: Array) -> None:
+            """The velocity starts as the whole gradient, even for a parameter that is listed twice."""
+            velocity.fill(0)
+            update(param, grad, velocity, dampening=0)
+
+        return Rule(update, "momentum_buffer", first_update=start) if momentum else Rule(update)

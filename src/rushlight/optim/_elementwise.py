@@ -1,0 +1,142 @@
+"""The loop of the optimizers that move each element by its own gradient and state, which is all but L-BFGS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import _dtypes
+from .._core.grad_mode import enable_grad
+from .._core.writes import check_writable, commit
+from .._kernels import quiet
+from .._kernels.arrays import Array, copy_into, widen
+from .._ops.creation import full, zeros_like
+from .._tensor import Tensor
+from .optimizer import Group, Optimizer
+
+# Options that old checkpoints lack, with the values that mean what those did.
+_LATER_OPTIONS = {
+    "amsgrad": False, "capturable": False, "centered": False, "decoupled_weight_decay": False, "differentiable": False,
+    "foreach": None, "fused": None, "maximize": False, "nesterov": False,
+}  # fmt: skip
+
+
+class Rule:
+    """How one group's parameters move: `update(param, grad, *state)` changes those arrays in place.
+
+    `names` are the entries of the state that it takes. `first_update` replaces it where they are new.
+    """
+
+    def __init__(
+        self, update: Callable[..., None], *names: str, first_update: Callable[..., None] | None = None
+    ) -> None:
+        self.update, self.names, self.first_update = update, names, first_update or update
+
+
+class ElementwiseOptimizer(Optimizer):
+    """A subclass defines `_update_rule`, and `_initial_value` if some of its state does not start at zero."""
+
+    # The entries of the state that are single numbers. The others are shaped like their parameter.
+    _scalar_names: tuple[str, ...] = ("step",)
+
+    def _update_rule(self, group: Group) -> Rule:
+        """The rule under the group's present options, which are read once for all its parameters."""
+        raise NotImplementedError
+
+    def _initial_value(self, _name: str, _group: Group, /) -> float:
+        return 0
+
+    def add_param_group(self, param_group: Group) -> None:
+        for name in ("differentiable", "capturable"):
+            if isinstance(param_group, dict) and param_group.get(name, self.defaults.get(name)):
+                raise NotImplementedError(f"{type(self).__name__} does not support {name}=True")
+        super().add_param_group(param_group)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update each parameter that has a gradient. `closure` is called first, and its result returned."""
+        loss = None
+        if closure is not None:
+            with enable_grad():
+                loss = closure()
+        # Everything is checked before anything moves.
+        work = []
+        for group in self.param_groups:
+            rule = self._update_rule(group)
+            for param in group["params"]:
+                if param._grad is not None:
+                    check_writable("optimizer.step", param, False)
+                    work.append((param, group, rule, self._rule_arguments(param, rule.names)))
+        quiet().run(self._apply_rules, work)
+        return loss
+
+    def _apply_rules(self, work: list[tuple[Tensor, Group, Rule, list[Array] | None]]) -> None:
+        for param, group, rule, arrays in work:
+            update = rule.update
+            if arrays is None:
+                self._complete_state(param, group, rule.names)
+                update, arrays = rule.first_update, self._rule_arguments(param, rule.names)
+                assert arrays is not None
+            if arrays[0].itemsize > 2:
+                update(*arrays)
+            else:
+                _update_in_float32(update, arrays)
+            commit(param, None)
+
+    def _rule_arguments(self, param: Any, names: tuple[str, ...]) -> list[Array] | None:
+        """The arrays of the parameter, its gradient and its state. None if some state has yet to be made."""
+        arrays = [param._array, param._grad._array]
+        shape = arrays[0].shape
+        if arrays[1].shape != shape:
+            raise self._size_error("gradient", arrays[1], param)
+        state = self.state[param] if names else {}
+        for name in names:
+            entry = state.get(name)
+            if isinstance(entry, Tensor):
+                if entry._array.shape != shape and name not in self._scalar_names:
+                    raise self._size_error(f"state {name!r}", entry._array, param)
+                arrays.append(entry._array)
+        return arrays if len(arrays) == len(names) + 2 else None
+
+    def _size_error(self, subject: str, array: Array, param: Tensor) -> RuntimeError:
+        return RuntimeError(
+            f"{type(self).__name__}.step: a parameter has size {list(param.shape)}, "
+            f"but its {subject} has size {list(array.shape)}"
+        )
+
+    def _complete_state(self, param: Tensor, group: Group, names: tuple[str, ...]) -> None:
+        state = self.state[param]
+        for name in names:
+            value = state.get(name)
+            if value is None:
+                value = self._initial_value(name, group)
+            if not isinstance(value, Tensor):
+                state[name] = _scalar(value) if name in self._scalar_names else zeros_like(param).fill_(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        later = {name: value for name, value in _LATER_OPTIONS.items() if name in self.defaults}
+        for group in self.param_groups:
+            group.update({name: value for name, value in later.items() if name not in group})
+            for entries in filter(None, map(self.state.get, group["params"])):
+                for name in self._scalar_names:
+                    if name not in entries:
+                        raise KeyError(f"{type(self).__name__} needs {name!r}, but the state has {list(entries)}")
+                    if not isinstance(entries[name], Tensor):
+                        entries[name] = _scalar(entries[name])
+
+
+def scalar_type() -> _dtypes.dtype:
+    """The type of the single numbers in the state, which 16 bits could not count in."""
+    return _dtypes.promote_types(_dtypes.float32, _dtypes.get_default_dtype())
+
+
+def _scalar(value: float) -> Tensor:
+    return full((), value, dtype=scalar_type())
+
+
+def _update_in_float32(update: Callable[..., None], arrays: list[Array]) -> None:
+    """Numbers such as 0.999 and 1e-8 do not survive in 16 bits."""
+    param, grad, *state = map(widen, arrays)
+    update(param, grad, *state)
+    for narrow, wide in zip([arrays[0], *arrays[2:]], [param, *state], strict=True):
+        copy_into(narrow, wide)

@@ -1,0 +1,67 @@
+"""Adagrad (Duchi et al., 2011)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .._tensor import Tensor
+from ._checks import check_non_negative
+from ._elementwise import ElementwiseOptimizer, Rule
+from ._rule_parts import add_scaled, count_step, numbers, over_root, slope_rule
+from .optimizer import Group, ParamsT
+
+
+class Adagrad(ElementwiseOptimizer):
+    """Divides the gradient by the root of the sum of its squares so far."""
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        check_non_negative(
+            lr=lr,
+            lr_decay=lr_decay,
+            weight_decay=weight_decay,
+            initial_accumulator_value=initial_accumulator_value,
+            eps=eps,
+        )
+        defaults = {
+            "lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value, "foreach": foreach, "maximize": maximize,
+            "differentiable": differentiable, "fused": fused,
+        }  # fmt: skip
+        super().__init__(params, defaults)
+        # Made at once, so that `share_memory` has something to share.
+        for group in self.param_groups:
+            for param in group["params"]:
+                self._complete_state(param, group, ("step", "sum"))
+
+    def share_memory(self) -> None:
+        """Move the sums of squares to memory that child processes share."""
+        for state in self.state.values():
+            state["sum"].share_memory_()
+
+    def _initial_value(self, name: str, _group: Group, /) -> float:
+        return float(self.defaults["initial_accumulator_value"]) if name == "sum" else 0
+
+    def _update_rule(self, group: Group) -> Rule:
+        lr, lr_decay, eps = numbers(group, "lr", "lr_decay", "eps")
+        slope_of = slope_rule(group)
+
+        def update(param: Array, grad: Array, counter: Array, total: Array) -> None:
+            step, slope, scratch = count_step(counter), slope_of(param, grad), np.empty_like(param)
+            total += np.square(slope, out=scratch)
+            add_scaled(param, over_root(slope, total, eps, scratch), -lr / (1 + (step - 1) * lr_decay), scratch)
+
+        return Rule(update, "step", "sum")

@@ -1,0 +1,63 @@
+"""NAdam (Dozat, 2016)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .._tensor import Tensor
+from ._checks import check_betas, check_non_negative
+from ._elementwise import ElementwiseOptimizer, Rule
+from ._rule_parts import add_scaled, blend, blend_square, count_step, numbers, over_root, pair, slope_rule
+from .optimizer import Group, ParamsT
+
+
+class NAdam(ElementwiseOptimizer):
+    """Adam with Nesterov momentum, which grows from half of `betas[0]` at a pace set by `momentum_decay`."""
+
+    _scalar_names = ("step", "mu_product")
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum_decay: float = 4e-3,
+        decoupled_weight_decay: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        check_non_negative(lr=lr, eps=eps, weight_decay=weight_decay, momentum_decay=momentum_decay)
+        check_betas(betas)
+        defaults = {
+            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "momentum_decay": momentum_decay,
+            "decoupled_weight_decay": decoupled_weight_decay, "maximize": maximize, "foreach": foreach,
+            "capturable": capturable, "differentiable": differentiable,
+        }  # fmt: skip
+        super().__init__(params, defaults)
+
+    def _initial_value(self, name: str, _group: Group, /) -> float:
+        return 1 if name == "mu_product" else 0
+
+    def _update_rule(self, group: Group) -> Rule:
+        lr, eps, pace = numbers(group, "lr", "eps", "momentum_decay")
+        beta1, beta2 = pair(group, "betas")
+        slope_of = slope_rule(group)
+
+        def update(param: Array, grad: Array, counter: Array, product: Array, mean: Array, square: Array) -> None:
+            step, slope, scratch = count_step(counter), slope_of(param, grad), np.empty_like(param)
+            momentum, next_momentum = (beta1 * (1 - 0.96 ** (when * pace) / 2) for when in (step, step + 1))
+            product *= momentum
+            blend(mean, slope, 1 - beta1, scratch)
+            blend_square(square, slope, beta2, scratch)
+            ahead = slope * ((1 - momentum) / (1 - product.item()))
+            ahead += np.multiply(mean, next_momentum / (1 - product.item() * next_momentum), out=scratch)
+            unbiased_square = np.divide(square, 1 - beta2**step, out=scratch)
+            add_scaled(param, over_root(ahead, unbiased_square, eps, scratch), -lr, scratch)
+
+        return Rule(update, "step", "mu_product", "exp_avg", "exp_avg_sq")
