@@ -3,9 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(shell find csrc -name '*.h' -o -name '*.cpp')
-# The tools of one of pyproject.toml's extras, which need no new build of the package.
-extra = $$($(BIN)/python -c "import tomllib; \
-	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$(1)'])")
+# The packages of some of pyproject.toml's extras, which need no new build of ours.
+extras = $(BIN)/python -c "import tomllib; \
+	groups = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; \
+	print(*(package for name in '$(1)'.split() for package in groups[name]), sep='\n')"
 
 .PHONY: demo test parity bench lint format clean
 
@@ -47,10 +48,12 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml CMakeLists.txt $(NATIVE_SOURCES) | $(BIN)/python
 	$(PIP) --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/has-test .venv/has-lint: .venv/has-%: .venv/installed
-	$(PIP) $(call extra,$*)
+	$(call extras,$* vision viz tensorboard mpi) > $@.txt
+	$(PIP) --requirement $@.txt
 	touch $@
 
 .venv/has-torch: | $(BIN)/python

@@ -25,7 +25,9 @@ def sweep(ours: Contestant, theirs: Contestant, wanted: list[str], rounds: int) 
             differentiable = ours.call("start", expression)
             theirs.call("start", expression)
             results = [
-                compare(partial(ours.call, "turn", TURN, both), [partial(theirs.call, "turn", TURN, both)], rounds, PAUSE)
+                compare(
+                    partial(ours.call, "turn", TURN, both), [partial(theirs.call, "turn", TURN, both)], rounds, PAUSE
+                )
                 for both in (False, True)[: 1 + differentiable]
             ]
             ratios += [(result.ratio, expression) for result in results]

@@ -25,7 +25,9 @@ def start_up() -> None:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "imports.py")
         script.write_text("import torch, torch.nn, torch.optim, torch.utils.data")
-        result = compare(lambda: seconds("-m", "rushlight", "run", str(script)), [lambda: seconds("-c", "import numpy")], 21, 0)
+        result = compare(
+            lambda: seconds("-m", "rushlight", "run", str(script)), [lambda: seconds("-c", "import numpy")], 21, 0
+        )
         pytorch = statistics.median(seconds(str(script)) for _ in range(3))
     print(
         f"Start-up: {result.ours:.3f} s, or {1 / result.ratio:.2f} times NumPy's {result.theirs:.3f} s. "
@@ -49,7 +51,9 @@ def growth() -> None:
         with Contestant("rushlight", OPS) as ours:
             before = ours.call("peak_megabytes")
             figures.append((sum(ours.call("chain", depth, 3.0)) * depth, ours.call("peak_megabytes") - before))
-    print(f"| graph depth, to 100,000 ops | {figures[1][0] / figures[0][0]:.1f}x | {figures[1][1] / figures[0][1]:.1f}x |")
+    print(
+        f"| graph depth, to 100,000 ops | {figures[1][0] / figures[0][0]:.1f}x | {figures[1][1] / figures[0][1]:.1f}x |"
+    )
 
 
 def varying_shapes() -> None:

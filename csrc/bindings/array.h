@@ -37,7 +37,9 @@ struct Array {
   Element* data() const { return static_cast<Element*>(PyArray_DATA(array)); }
   int dims() const { return PyArray_NDIM(array); }
   Index size(int axis) const { return PyArray_DIM(array, axis); }
-  Index step(int axis) const { return size(axis) == 1 ? 0 : PyArray_STRIDE(array, axis) / Index{sizeof(Element)}; }
+  Index step(int axis) const {
+    return size(axis) == 1 ? 0 : PyArray_STRIDE(array, axis) / Index{sizeof(Element)};
+  }
   Index count() const { return PyArray_SIZE(array); }
 
   void require_shape(std::initializer_list<Index> shape) const {

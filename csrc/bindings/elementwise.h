@@ -110,7 +110,8 @@ inline Loop loop_of(const Output& out, Operand* inputs, int count) {
   return loop;
 }
 
-inline void run_map(Function function, const Output& out, Operand* inputs, int count, const float* parameters) {
+inline void run_map(Function function, const Output& out, Operand* inputs, int count,
+                    const float* parameters) {
   const Loop loop = loop_of(out, inputs, count);
   std::optional<Unlocked> unlocked;
   if (out.count() > kFewElements) unlocked.emplace();
@@ -158,7 +159,8 @@ class Operands {
     for (int o = 0; o < count; ++o) {
       for (int a = 0; all_[o].array && a < all_[o].dims(); ++a) {
         npy_intp& size = shape_[dims_ - all_[o].dims() + a];
-        require(size == 1 || all_[o].size(a) == 1 || size == all_[o].size(a), "the operands do not broadcast");
+        require(size == 1 || all_[o].size(a) == 1 || size == all_[o].size(a),
+                "the operands do not broadcast");
         if (size == 1) size = all_[o].size(a);
       }
     }
@@ -168,7 +170,8 @@ class Operands {
     float values[kMaxParameters] = {};
     PyObject** objects = items(parameters, 0, kMaxParameters);
     for (Index i = 0; i < Py_SIZE(parameters.ptr()); ++i) values[i] = number(objects[i]);
-    const nanobind::object result = can_overwrite(reusable) ? nanobind::borrow(reusable) : allocate();
+    const nanobind::object result =
+        can_overwrite(reusable) ? nanobind::borrow(reusable) : allocate();
     const Output out{as_array(result)};
     nanobind::object copies[kMaxOperands];
     for (int o = 0; o < count_; ++o) {
@@ -184,7 +187,8 @@ class Operands {
  private:
   static PyObject** items(nanobind::handle sequence, int fewest, int most) {
     PyObject* object = sequence.ptr();
-    require((PyList_Check(object) || PyTuple_Check(object)) && fewest <= Py_SIZE(object) && Py_SIZE(object) <= most,
+    require((PyList_Check(object) || PyTuple_Check(object)) && fewest <= Py_SIZE(object) &&
+                Py_SIZE(object) <= most,
             "wrong number of operands or parameters");
     return PySequence_Fast_ITEMS(object);
   }
@@ -198,7 +202,8 @@ class Operands {
   // Whether it has the result's shape, with no axis that repeats one element.
   bool is_whole(const Input& input) const {
     bool whole = input.array && input.dims() == dims_;
-    for (int a = 0; whole && a < dims_; ++a) whole = input.size(a) == shape_[a] && (shape_[a] == 1 || input.step(a) != 0);
+    for (int a = 0; whole && a < dims_; ++a)
+      whole = input.size(a) == shape_[a] && (shape_[a] == 1 || input.step(a) != 0);
     return whole;
   }
 
@@ -206,14 +211,16 @@ class Operands {
     if (!Output::accepts(reusable.ptr())) return false;
     const Input target{as_array(reusable)};
     return is_whole(target) && std::none_of(all_, all_ + count_, [&](const Input& input) {
-      return input.array && input.array != target.array && may_overlap(input, target);
-    });
+             return input.array && input.array != target.array && may_overlap(input, target);
+           });
   }
 
-  // The result follows an operand that is not in the ordinary order, so that channels-last stays so.
+  // The result follows an operand that is not in the ordinary order, so that channels-last stays
+  // so.
   nanobind::object allocate() {
     for (int o = 0; o < count_; ++o) {
-      if (is_whole(all_[o]) && !PyArray_IS_C_CONTIGUOUS(all_[o].array)) return empty_like(all_[o].array);
+      if (is_whole(all_[o]) && !PyArray_IS_C_CONTIGUOUS(all_[o].array))
+        return empty_like(all_[o].array);
     }
     return nanobind::steal(PyArray_SimpleNew(dims_, shape_, NPY_FLOAT32));
   }

@@ -23,22 +23,39 @@ float* pixel_rows(const Any& images, const Input& like) {
 }
 
 // With no groups it is batch norm, which takes the whole batch as one sample.
-inline ChannelNorm channel_norm_of(const Input& input, Index groups, const Output& mean, const Output& variance,
-                                   const std::optional<Input>& weight, float epsilon, bool measures) {
+inline ChannelNorm channel_norm_of(const Input& input, Index groups, const Output& mean,
+                                   const Output& variance, const std::optional<Input>& weight,
+                                   float epsilon, bool measures) {
   const float* rows = pixel_rows(input, input);
   const Index samples = groups ? input.size(0) : 1, channels = input.size(1);
-  require(groups == 0 || (groups > 0 && channels % groups == 0), "the groups must divide the channels");
-  return {rows, samples, input.count() / channels / samples, channels, groups ? channels / groups : 1,
-          mean.contiguous({samples, channels}), variance.contiguous({samples, channels}),
-          contiguous_or_null(weight, {channels}), nullptr, epsilon, measures};
+  require(groups == 0 || (groups > 0 && channels % groups == 0),
+          "the groups must divide the channels");
+  return {rows,
+          samples,
+          input.count() / channels / samples,
+          channels,
+          groups ? channels / groups : 1,
+          mean.contiguous({samples, channels}),
+          variance.contiguous({samples, channels}),
+          contiguous_or_null(weight, {channels}),
+          nullptr,
+          epsilon,
+          measures};
 }
 
 inline RowNorm row_norm_of(const Input& input, const Output& mean, const Output& inverse_std,
                            const std::optional<Input>& weight, bool centres) {
   require_filled(input, 2);
   const Index rows = input.size(0), columns = input.size(1);
-  return {input.contiguous(), rows, columns, mean.contiguous({rows, 1}), inverse_std.contiguous({rows, 1}),
-          contiguous_or_null(weight, {columns}), nullptr, 0, centres};
+  return {input.contiguous(),
+          rows,
+          columns,
+          mean.contiguous({rows, 1}),
+          inverse_std.contiguous({rows, 1}),
+          contiguous_or_null(weight, {columns}),
+          nullptr,
+          0,
+          centres};
 }
 
 inline void bind_norms(nanobind::module_& module) {
@@ -50,7 +67,8 @@ inline void bind_norms(nanobind::module_& module) {
          std::optional<Input> bias, float epsilon, bool measures,
          std::optional<Output> running_mean, std::optional<Output> running_variance, float momentum,
          Output out) {
-        ChannelNorm norm = channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
+        ChannelNorm norm =
+            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
         norm.bias = contiguous_or_null(bias, {norm.channels});
         require(!running_mean == !running_variance, "running statistics come as a pair");
         const RunningStatistics running{contiguous_or_null(running_mean, {norm.channels}),
@@ -60,18 +78,21 @@ inline void bind_norms(nanobind::module_& module) {
         Unlocked unlocked;
         kernels().channel_norm(norm, running, target);
       },
-      "input"_a, "groups"_a, "mean"_a, "variance"_a, "weight"_a.none(), "bias"_a.none(), "epsilon"_a,
-      "measures"_a, "running_mean"_a.none(), "running_variance"_a.none(), "momentum"_a, "out"_a);
+      "input"_a, "groups"_a, "mean"_a, "variance"_a, "weight"_a.none(), "bias"_a.none(),
+      "epsilon"_a, "measures"_a, "running_mean"_a.none(), "running_variance"_a.none(), "momentum"_a,
+      "out"_a);
 
   module.def(
       "channel_norm_gradients",
-      [](Input gradient, Input input, Index groups, Output mean, Output variance, std::optional<Input> weight,
-         float epsilon, bool measures, std::optional<Output> by_input, Output by_weight,
-         Output by_bias) {
-        const ChannelNorm norm = channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
-        const NormGradients gradients{
-            pixel_rows(gradient, input), by_input ? pixel_rows(*by_input, input) : nullptr,
-            by_weight.contiguous({norm.samples, norm.channels}), by_bias.contiguous({norm.samples, norm.channels})};
+      [](Input gradient, Input input, Index groups, Output mean, Output variance,
+         std::optional<Input> weight, float epsilon, bool measures, std::optional<Output> by_input,
+         Output by_weight, Output by_bias) {
+        const ChannelNorm norm =
+            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
+        const NormGradients gradients{pixel_rows(gradient, input),
+                                      by_input ? pixel_rows(*by_input, input) : nullptr,
+                                      by_weight.contiguous({norm.samples, norm.channels}),
+                                      by_bias.contiguous({norm.samples, norm.channels})};
         Unlocked unlocked;
         kernels().channel_norm_gradients(norm, gradients);
       },
@@ -80,8 +101,8 @@ inline void bind_norms(nanobind::module_& module) {
 
   module.def(
       "row_norm",
-      [](Input input, Output mean, Output inverse_std, std::optional<Input> weight, std::optional<Input> bias,
-         float epsilon, bool centres, Output out) {
+      [](Input input, Output mean, Output inverse_std, std::optional<Input> weight,
+         std::optional<Input> bias, float epsilon, bool centres, Output out) {
         RowNorm norm = row_norm_of(input, mean, inverse_std, weight, centres);
         norm.bias = contiguous_or_null(bias, {norm.columns});
         norm.epsilon = epsilon;
@@ -89,22 +110,25 @@ inline void bind_norms(nanobind::module_& module) {
         Unlocked unlocked;
         kernels().row_norm(norm, target);
       },
-      "input"_a, "mean"_a, "inverse_std"_a, "weight"_a.none(), "bias"_a.none(), "epsilon"_a, "centres"_a, "out"_a);
+      "input"_a, "mean"_a, "inverse_std"_a, "weight"_a.none(), "bias"_a.none(), "epsilon"_a,
+      "centres"_a, "out"_a);
 
   module.def(
       "row_norm_gradients",
-      [](Input gradient, Input input, Output mean, Output inverse_std, std::optional<Input> weight, bool centres,
-         std::optional<Output> by_input, std::optional<Output> by_weight, std::optional<Output> by_bias) {
+      [](Input gradient, Input input, Output mean, Output inverse_std, std::optional<Input> weight,
+         bool centres, std::optional<Output> by_input, std::optional<Output> by_weight,
+         std::optional<Output> by_bias) {
         const RowNorm norm = row_norm_of(input, mean, inverse_std, weight, centres);
         require(!by_weight == !by_bias, "the gradients of the weight and the bias come as a pair");
         const NormGradients gradients{gradient.contiguous({norm.rows, norm.columns}),
                                       contiguous_or_null(by_input, {norm.rows, norm.columns}),
-                                      contiguous_or_null(by_weight, {norm.columns}), contiguous_or_null(by_bias, {norm.columns})};
+                                      contiguous_or_null(by_weight, {norm.columns}),
+                                      contiguous_or_null(by_bias, {norm.columns})};
         Unlocked unlocked;
         kernels().row_norm_gradients(norm, gradients);
       },
-      "gradient"_a, "input"_a, "mean"_a, "inverse_std"_a, "weight"_a.none(), "centres"_a, "by_input"_a.none(),
-      "by_weight"_a.none(), "by_bias"_a.none());
+      "gradient"_a, "input"_a, "mean"_a, "inverse_std"_a, "weight"_a.none(), "centres"_a,
+      "by_input"_a.none(), "by_weight"_a.none(), "by_bias"_a.none());
 }
 
 }  // namespace rushlight

@@ -27,11 +27,21 @@ struct Matrix {
 };
 
 // out (+)= left @ right, where the rows of `right` end in a whole vector.
-inline void multiply_blocks(Matrix out, Matrix left, Matrix right, Index rows, Index depth, Index columns, bool accumulate) {
+inline void multiply_blocks(Matrix out, Matrix left, Matrix right, Index rows, Index depth,
+                            Index columns, bool accumulate) {
   for (Index first = 0; first < columns; first += kPanelColumns) {
-    multiply_panel(Panel<Stepped>{left.data, {left.row_step}, {left.column_step}, right.data + first, {right.row_step},
-                                  out.data + first, {out.row_step}, rows, depth, min(kPanelColumns, columns - first),
-                                  accumulate, nullptr});
+    multiply_panel(Panel<Stepped>{left.data,
+                                  {left.row_step},
+                                  {left.column_step},
+                                  right.data + first,
+                                  {right.row_step},
+                                  out.data + first,
+                                  {out.row_step},
+                                  rows,
+                                  depth,
+                                  min(kPanelColumns, columns - first),
+                                  accumulate,
+                                  nullptr});
   }
 }
 
@@ -56,13 +66,19 @@ struct Block : Matrix {
 class Queries {
  public:
   Queries(const Attention& attention, Index head, Range range)
-      : a_(attention), head_(head), range_(range), columns_(round_up(range.count, kLanes)),
-        transposed_(a_.width, columns_), scores_(kKeyBlock, columns_), mask_(a_.mask.data ? kKeyBlock : 0, columns_),
+      : a_(attention),
+        head_(head),
+        range_(range),
+        columns_(round_up(range.count, kLanes)),
+        transposed_(a_.width, columns_),
+        scores_(kKeyBlock, columns_),
+        mask_(a_.mask.data ? kKeyBlock : 0, columns_),
         keys_(a_.causal ? min(a_.keys, range.end()) : a_.keys, kKeyBlock, kTileRows) {
     transposed_.pack(own_rows(a_.query).transposed(), a_.width, range.count);
   }
 
-  // Keeps a running softmax: when a block raises the highest score, the sums so far are scaled down.
+  // Keeps a running softmax: when a block raises the highest score, the sums so far are scaled
+  // down.
   void attend() const {
     const Block out(a_.value_width, columns_);
     float peaks[kQueryBlock], totals[kQueryBlock] = {};
@@ -83,7 +99,8 @@ class Queries {
         store(totals + q, multiply_add(load(totals + q), shrink, total));
         if (block > 0) scale_columns(out, a_.value_width, q, shrink);
       }
-      multiply_blocks(out, of(a_.value).from_row(keys.first).transposed(), scores_, a_.value_width, keys.count, columns_, block > 0);
+      multiply_blocks(out, of(a_.value).from_row(keys.first).transposed(), scores_, a_.value_width,
+                      keys.count, columns_, block > 0);
     }
     for_each_vector(range_.count, [&](Index q, Index lanes) INLINE_LAMBDA {
       // A query that may see nothing gets zeros.
@@ -105,20 +122,24 @@ class Queries {
     gradient_rows.pack(own_rows(by.out), count, a_.value_width);
     gradient.pack(gradient_rows.transposed(), a_.value_width, count);
     out.pack(own_rows(a_.out).transposed(), a_.value_width, count);
-    // The softmax's gradient needs the weighted mean of the weights' gradients, which is out . gradient.
+    // The softmax's gradient needs the weighted mean of the weights' gradients, which is out .
+    // gradient.
     float means[kQueryBlock];
     for (Index q = 0; q < columns_; q += kLanes) {
       Vector mean{};
-      for (Index i = 0; i < a_.value_width; ++i) mean = multiply_add(load(out.at(i, q)), load(gradient.at(i, q)), mean);
+      for (Index i = 0; i < a_.value_width; ++i)
+        mean = multiply_add(load(out.at(i, q)), load(gradient.at(i, q)), mean);
       store(means + q, mean);
     }
 
     for (Index block = 0; block < keys_.count; ++block) {
       const Range keys = keys_[block];
       score(keys);
-      multiply_blocks(by_scores, of(a_.value).from_row(keys.first), gradient, keys.count, a_.value_width, columns_, false);
+      multiply_blocks(by_scores, of(a_.value).from_row(keys.first), gradient, keys.count,
+                      a_.value_width, columns_, false);
       for (Index q = 0; q < columns_; q += kLanes) {
-        const Vector peak = load(own(a_.peaks) + q, count - q), inverse = load(own(a_.inverses) + q, count - q);
+        const Vector peak = load(own(a_.peaks) + q, count - q),
+                     inverse = load(own(a_.inverses) + q, count - q);
         const Vector mean = load(means + q), scale = broadcast(a_.scale);
         for (Index k = 0; k < keys.count; ++k) {
           const Vector weight = decay(load(scores_.at(k, q)) - peak, kLowestScore) * inverse;
@@ -126,15 +147,19 @@ class Queries {
           store(by_scores.at(k, q), (load(by_scores.at(k, q)) - mean) * weight * scale);
         }
       }
-      multiply_blocks(of(by.value).from_row(keys.first), scores_, gradient_rows, keys.count, count, a_.value_width, true);
-      multiply_blocks(of(by.key).from_row(keys.first), by_scores, query_rows, keys.count, count, a_.width, true);
-      multiply_blocks(by_query, of(a_.key).from_row(keys.first).transposed(), by_scores, a_.width, keys.count, columns_, block > 0);
+      multiply_blocks(of(by.value).from_row(keys.first), scores_, gradient_rows, keys.count, count,
+                      a_.value_width, true);
+      multiply_blocks(of(by.key).from_row(keys.first), by_scores, query_rows, keys.count, count,
+                      a_.width, true);
+      multiply_blocks(by_query, of(a_.key).from_row(keys.first).transposed(), by_scores, a_.width,
+                      keys.count, columns_, block > 0);
     }
     unpack(own_rows(by.query), by_query, a_.width);
   }
 
   static Matrix of(const Heads& heads, const Attention& a, Index head) {
-    return {heads.data + head / a.heads * heads.batch_step + head % a.heads * heads.head_step, heads.row_step, heads.column_step};
+    return {heads.data + head / a.heads * heads.batch_step + head % a.heads * heads.head_step,
+            heads.row_step, heads.column_step};
   }
 
  private:
@@ -148,21 +173,27 @@ class Queries {
   }
 
   void unpack(Matrix target, const Block& source, Index width) const {
-    transpose_block<false>(target.data, target.row_step, source.data, source.row_step, width, range_.count);
+    transpose_block<false>(target.data, target.row_step, source.data, source.row_step, width,
+                           range_.count);
   }
 
   // Fills `scores_`, with a row for each of these keys.
   void score(Range keys) const {
-    multiply_blocks(scores_, of(a_.key).from_row(keys.first), transposed_, keys.count, a_.width, columns_, false);
-    const bool masked = a_.mask.data != nullptr, crosses_diagonal = a_.causal && keys.end() > range_.first + 1;
-    if (masked) mask_.pack(own_rows(a_.mask).transposed().from_row(keys.first), keys.count, range_.count);
+    multiply_blocks(scores_, of(a_.key).from_row(keys.first), transposed_, keys.count, a_.width,
+                    columns_, false);
+    const bool masked = a_.mask.data != nullptr,
+               crosses_diagonal = a_.causal && keys.end() > range_.first + 1;
+    if (masked)
+      mask_.pack(own_rows(a_.mask).transposed().from_row(keys.first), keys.count, range_.count);
     const Vector scale = broadcast(a_.scale);
     for (Index q = 0; q < columns_; q += kLanes) {
-      const Integers last_visible = lane_numbers() + static_cast<int>(min(range_.first + q - keys.first, kKeyBlock));
+      const Integers last_visible =
+          lane_numbers() + static_cast<int>(min(range_.first + q - keys.first, kKeyBlock));
       for (Index k = 0; k < keys.count; ++k) {
         Vector score = load(scores_.at(k, q)) * scale;
         if (masked) score += load(mask_.at(k, q));
-        if (crosses_diagonal) score = last_visible < static_cast<int>(k) ? broadcast(-kInfinity) : score;
+        if (crosses_diagonal)
+          score = last_visible < static_cast<int>(k) ? broadcast(-kInfinity) : score;
         store(scores_.at(k, q), score);
       }
     }
@@ -184,7 +215,8 @@ inline Index block_cost(const Attention& a, const Blocks& queries) {
 inline void attention(const Attention& a) {
   const Blocks queries(a.queries, kQueryBlock, kLanes);
   parallel_ranges(a.batch * a.heads * queries.count, block_cost(a, queries), [&](Range range) {
-    for (Index i = range.first; i < range.end(); ++i) Queries(a, i / queries.count, queries[i % queries.count]).attend();
+    for (Index i = range.first; i < range.end(); ++i)
+      Queries(a, i / queries.count, queries[i % queries.count]).attend();
   });
 }
 
@@ -197,7 +229,8 @@ inline void attention_gradients(const Attention& a, const AttentionGradients& by
         zero_run(Queries::of(by.key, a, head).from_row(k).data, a.width);
         zero_run(Queries::of(by.value, a, head).from_row(k).data, a.value_width);
       }
-      for (Index block = 0; block < queries.count; ++block) Queries(a, head, queries[block]).differentiate(by);
+      for (Index block = 0; block < queries.count; ++block)
+        Queries(a, head, queries[block]).differentiate(by);
     }
   });
 }

@@ -1,4 +1,5 @@
-// Batch, group and instance normalisation of matrices with a row for each pixel and a column for each channel.
+// Batch, group and instance normalisation of matrices with a row for each pixel and a column for
+// each channel.
 #pragma once
 
 #include "reduce.h"
@@ -162,7 +163,8 @@ inline void sample_gradients(const ChannelNorm n, const NormGradients& gradients
 inline void channel_norm_gradients(const ChannelNorm& n, const NormGradients& all) {
   for_each_sample(n, [&](const ChannelNorm& one, Index sample) {
     const Index image = sample * n.rows * n.channels, row = sample * n.channels;
-    sample_gradients(one, {all.output + image, all.input ? all.input + image : nullptr, all.weight + row, all.bias + row});
+    sample_gradients(one, {all.output + image, all.input ? all.input + image : nullptr,
+                           all.weight + row, all.bias + row});
   });
 }
 

@@ -127,7 +127,8 @@ inline bool copy_transposed(const Loop& original) {
 
 // Each case has a twin of the same name in _kernels/elementwise.py.
 inline void map(Function function, const Loop& loop, const float* parameters) {
-  const Vector p = broadcast(parameters[0]), q = broadcast(parameters[1]), r = broadcast(parameters[2]), zero{};
+  const Vector p = broadcast(parameters[0]), q = broadcast(parameters[1]),
+               r = broadcast(parameters[2]), zero{};
   switch (function) {
     case Function::copy:
       if (copy_transposed(loop)) return;
@@ -176,7 +177,9 @@ inline void map(Function function, const Loop& loop, const float* parameters) {
     case Function::elu:
       return map_loop<1>(loop, FORMULA(x, _, __) {
         const Vector power = r * x;
-        const Vector bent = power > 1 ? exp(power) - 1.0f : expm1(at_most(at_least(power, broadcast(-20)), broadcast(1)));
+        const Vector bent = power > 1
+                                ? exp(power) - 1.0f
+                                : expm1(at_most(at_least(power, broadcast(-20)), broadcast(1)));
         return x > zero ? p * x : q * bent;
       });
     case Function::elu_gradient:
@@ -193,7 +196,8 @@ inline void map(Function function, const Loop& loop, const float* parameters) {
     case Function::estimated_gelu_gradient:
       return map_loop<2>(loop, FORMULA(grad, x, _) {
         const Vector gate = sigmoid(x * multiply_add(q * x, x, p));
-        return grad * multiply_add(gate * (1.0f - gate) * x, multiply_add(3.0f * q * x, x, p), gate);
+        return grad *
+               multiply_add(gate * (1.0f - gate) * x, multiply_add(3.0f * q * x, x, p), gate);
       });
     case Function::silu:
       return map_loop<1>(loop, FORMULA(x, _, __) { return x / (1.0f + exp(-x)); });

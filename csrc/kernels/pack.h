@@ -54,7 +54,8 @@ inline void pack_block(float* target, Index pitch, const float* source, Index ro
       });
     }
   } else if (column_step == 0) {
-    for (Index row = 0; row < rows; ++row) fill_run(target + row * pitch, round_up(columns, kLanes), source[row * row_step]);
+    for (Index row = 0; row < rows; ++row)
+      fill_run(target + row * pitch, round_up(columns, kLanes), source[row * row_step]);
   } else if (row_step == 1) {
     transpose_block<true>(target, pitch, source, column_step, columns, rows);
   } else {

@@ -19,7 +19,9 @@ template <class AnyCell>
 class Layer {
  public:
   explicit Layer(const Recurrence& recurrence)
-      : r_(recurrence), panels_(column_panels(r_.units)), packed_(panels_.count * kGates * r_.units * panels_.size) {}
+      : r_(recurrence),
+        panels_(column_panels(r_.units)),
+        packed_(panels_.count * kGates * r_.units * panels_.size) {}
 
   void forward(const Steps& projections, const float* bias) const {
     pack_weight(1, r_.units);
@@ -27,8 +29,9 @@ class Layer {
       const Range units = panels_[panel];
       for (int gate = 0; gate < kGates; ++gate) {
         const Index column = gate * r_.units + units.first;
-        multiply(at(r_.gates, t, rows.first, column), r_.gates.row_step, at(r_.hiddens, t, rows.first, 0),
-                 r_.hiddens.row_step, rows.count, panel, {gate * r_.units, r_.units}, bias ? bias + column : nullptr, false);
+        multiply(at(r_.gates, t, rows.first, column), r_.gates.row_step,
+                 at(r_.hiddens, t, rows.first, 0), r_.hiddens.row_step, rows.count, panel,
+                 {gate * r_.units, r_.units}, bias ? bias + column : nullptr, false);
       }
       for_each_unit(rows, units, [&, r = r_](Index row, Index unit, Index lanes) INLINE_LAMBDA {
         Vector projection[kGates], gates[kGates];
@@ -42,80 +45,108 @@ class Layer {
     });
   }
 
-  // Each turn first adds what the later step's feedback passes back. One more turn reaches the initial state.
+  // Each turn first adds what the later step's feedback passes back. One more turn reaches the
+  // initial state.
   void backward(const RecurrenceGradients& gradients) const {
     pack_weight(r_.units, 1);
     walk(r_.length + 1, [&](Index turn, Range rows, Index panel) {
       const Range units = panels_[panel];
       const Index t = r_.length - 1 - turn;
       if (turn > 0) {
-        multiply(gradients.hidden + rows.first * r_.units + units.first, r_.units, at(gradients.feedbacks, t + 1, rows.first, 0),
-                 gradients.feedbacks.row_step, rows.count, panel, {0, kGates * r_.units}, nullptr, true);
+        multiply(gradients.hidden + rows.first * r_.units + units.first, r_.units,
+                 at(gradients.feedbacks, t + 1, rows.first, 0), gradients.feedbacks.row_step,
+                 rows.count, panel, {0, kGates * r_.units}, nullptr, true);
       }
       if (t < 0) return;
-      for_each_unit(rows, units, [t, r = r_, by = gradients](Index row, Index unit, Index lanes) INLINE_LAMBDA {
-        float *hidden = by.hidden + row * r.units + unit, *extra = by.extra + row * r.units + unit;
-        State by_now{load(hidden, lanes), load(extra, lanes)};
-        if (by.outputs.data) by_now.hidden += load(at(by.outputs, t, row, unit), lanes);
-        Vector gates[kGates], projection[kGates], feedback[kGates];
-        load_gates(gates, at(r.gates, t, row, unit), r.units, lanes);
-        const State by_old = AnyCell::gradient(gates, state(r, t, row, unit, lanes), state(r, t + 1, row, unit, lanes),
-                                               {flushed(by_now.hidden), flushed(by_now.extra)}, projection, feedback);
-        store_gates(at(by.projections, t, row, unit), projection, r.units, lanes);
-        if (by.feedbacks.data != by.projections.data) store_gates(at(by.feedbacks, t, row, unit), feedback, r.units, lanes);
-        store(hidden, by_old.hidden, lanes);
-        store(extra, by_old.extra, lanes);
-      });
+      for_each_unit(rows, units,
+                    [t, r = r_, by = gradients](Index row, Index unit, Index lanes) INLINE_LAMBDA {
+                      float *hidden = by.hidden + row * r.units + unit,
+                            *extra = by.extra + row * r.units + unit;
+                      State by_now{load(hidden, lanes), load(extra, lanes)};
+                      if (by.outputs.data)
+                        by_now.hidden += load(at(by.outputs, t, row, unit), lanes);
+                      Vector gates[kGates], projection[kGates], feedback[kGates];
+                      load_gates(gates, at(r.gates, t, row, unit), r.units, lanes);
+                      const State by_old = AnyCell::gradient(
+                          gates, state(r, t, row, unit, lanes), state(r, t + 1, row, unit, lanes),
+                          {flushed(by_now.hidden), flushed(by_now.extra)}, projection, feedback);
+                      store_gates(at(by.projections, t, row, unit), projection, r.units, lanes);
+                      if (by.feedbacks.data != by.projections.data)
+                        store_gates(at(by.feedbacks, t, row, unit), feedback, r.units, lanes);
+                      store(hidden, by_old.hidden, lanes);
+                      store(extra, by_old.extra, lanes);
+                    });
     });
   }
 
  private:
   static constexpr int kGates = AnyCell::kGates;
 
-  // A gradient that fades over a long sequence would otherwise spend many steps among the slow subnormal numbers.
-  static ALWAYS_INLINE Vector flushed(Vector gradient) { return abs(gradient) < 1e-30f ? Vector{} : gradient; }
+  // A gradient that fades over a long sequence would otherwise spend many steps among the slow
+  // subnormal numbers.
+  static ALWAYS_INLINE Vector flushed(Vector gradient) {
+    return abs(gradient) < 1e-30f ? Vector{} : gradient;
+  }
 
-  static ALWAYS_INLINE State state(const Recurrence& r, Index t, Index row, Index unit, Index lanes) {
+  static ALWAYS_INLINE State state(const Recurrence& r, Index t, Index row, Index unit,
+                                   Index lanes) {
     return {load(at(r.hiddens, t, row, unit), lanes), load(at(r.extras, t, row, unit), lanes)};
   }
 
   static ALWAYS_INLINE void load_gates(Vector* gates, const float* first, Index step, Index lanes) {
-    UNROLL for (int gate = 0; gate < kGates; ++gate) gates[gate] = load(first + gate * step, lanes);
+    UNROLL for (int gate = 0; gate < kGates; ++gate)
+      gates[gate] = load(first + gate * step, lanes);
   }
 
-  static ALWAYS_INLINE void store_gates(float* first, const Vector* gates, Index step, Index lanes) {
-    UNROLL for (int gate = 0; gate < kGates; ++gate) store(first + gate * step, gates[gate], lanes);
+  static ALWAYS_INLINE void store_gates(float* first, const Vector* gates, Index step,
+                                        Index lanes) {
+    UNROLL for (int gate = 0; gate < kGates; ++gate)
+      store(first + gate * step, gates[gate], lanes);
   }
 
   template <class Body>
   static ALWAYS_INLINE void for_each_unit(Range rows, Range units, const Body body) {
     for (Index row = rows.first; row < rows.end(); ++row) {
-      for_each_vector(units.count, [&](Index i, Index lanes) INLINE_LAMBDA { body(row, units.first + i, lanes); });
+      for_each_vector(units.count,
+                      [&](Index i, Index lanes) INLINE_LAMBDA { body(row, units.first + i, lanes); });
     }
   }
 
-  float* packed(Index panel, Index row) const { return packed_ + (panel * kGates * r_.units + row) * panels_.size; }
+  float* packed(Index panel, Index row) const {
+    return packed_ + (panel * kGates * r_.units + row) * panels_.size;
+  }
 
-  // Each panel holds its columns of every gate's square block, which these steps read as it is or transposed.
+  // Each panel holds its columns of every gate's square block, which these steps read as it is or
+  // transposed.
   void pack_weight(Index row_step, Index column_step) const {
     parallel_ranges(panels_.count * kGates, r_.units * panels_.size, [&](Range range) {
       for (Index i = range.first; i < range.end(); ++i) {
         const Range units = panels_[i / kGates];
         const Index first_row = i % kGates * r_.units;
-        pack_block(packed(i / kGates, first_row), panels_.size, r_.weight + first_row * r_.units + units.first * column_step,
-                   r_.units, row_step, units.count, column_step);
+        pack_block(packed(i / kGates, first_row), panels_.size,
+                   r_.weight + first_row * r_.units + units.first * column_step, r_.units, row_step,
+                   units.count, column_step);
       }
     });
   }
 
   // out (+)= left @ those rows of one packed panel.
-  void multiply(float* out, Index out_step, const float* left, Index left_step, Index rows, Index panel, Range depth,
-                const float* bias, bool accumulate) const {
+  void multiply(float* out, Index out_step, const float* left, Index left_step, Index rows,
+                Index panel, Range depth, const float* bias, bool accumulate) const {
     const Blocks parts(depth.count, kDepthBlock / 2);
     for (Index i = 0; i < parts.count; ++i) {
-      multiply_panel(Panel<Stepped>{left + parts[i].first, {left_step}, {1}, packed(panel, depth.first + parts[i].first),
-                                    {panels_.size}, out, {out_step}, rows, parts[i].count, panels_[panel].count,
-                                    accumulate || i > 0, bias});
+      multiply_panel(Panel<Stepped>{left + parts[i].first,
+                                    {left_step},
+                                    {1},
+                                    packed(panel, depth.first + parts[i].first),
+                                    {panels_.size},
+                                    out,
+                                    {out_step},
+                                    rows,
+                                    parts[i].count,
+                                    panels_[panel].count,
+                                    accumulate || i > 0,
+                                    bias});
     }
   }
 
@@ -138,7 +169,8 @@ class Layer {
     }
     const Blocks rows(r_.batch, 6 * kTileRows, kTileRows);
     for (Index turn = 0; turn < turns; ++turn) {
-      parallel_for(panels_.count * rows.count, [&](Index task) { step(turn, rows[task % rows.count], task / rows.count); });
+      parallel_for(panels_.count * rows.count,
+                   [&](Index task) { step(turn, rows[task % rows.count], task / rows.count); });
     }
   }
 

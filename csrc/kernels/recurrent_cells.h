@@ -26,9 +26,11 @@ struct ElmanCell {
     return {gates[0], Vector{}};
   }
 
-  static ALWAYS_INLINE State gradient(const Vector* gates, State, State, State by, Vector* projection, Vector* feedback) {
+  static ALWAYS_INLINE State gradient(const Vector* gates, State, State, State by,
+                                      Vector* projection, Vector* feedback) {
     const Vector y = gates[0];
-    feedback[0] = projection[0] = Relu ? (y <= 0 ? Vector{} : by.hidden) : by.hidden * (1.0f - y * y);
+    feedback[0] = projection[0] =
+        Relu ? (y <= 0 ? Vector{} : by.hidden) : by.hidden * (1.0f - y * y);
     return {Vector{}, Vector{}};
   }
 };
@@ -44,7 +46,8 @@ struct GruCell {
     return {multiply_add(update, old.hidden - candidate, candidate), feedback};
   }
 
-  static ALWAYS_INLINE State gradient(const Vector* gates, State old, State now, State by, Vector* projection, Vector* feedback) {
+  static ALWAYS_INLINE State gradient(const Vector* gates, State old, State now, State by,
+                                      Vector* projection, Vector* feedback) {
     const Vector reset = gates[0], update = gates[1], candidate = gates[2];
     projection[2] = by.hidden * (1.0f - update) * (1.0f - candidate * candidate);
     feedback[2] = projection[2] * reset;
@@ -66,7 +69,8 @@ struct LstmCell {
     return {output * tanh(cell), cell};
   }
 
-  static ALWAYS_INLINE State gradient(const Vector* gates, State old, State now, State by, Vector* projection, Vector* feedback) {
+  static ALWAYS_INLINE State gradient(const Vector* gates, State old, State now, State by,
+                                      Vector* projection, Vector* feedback) {
     const Vector input = gates[0], forget = gates[1], candidate = gates[2], output = gates[3];
     const Vector squashed = tanh(now.extra);
     const Vector by_cell = multiply_add(by.hidden * output, 1.0f - squashed * squashed, by.extra);

@@ -102,7 +102,8 @@ void sum_rows(const float* input, Index rows, Index length, const Term& term, fl
 }
 
 template <class Term>
-void sum_terms(const float* input, Index outer, Index count, Index inner, const Term term, float* out) {
+void sum_terms(const float* input, Index outer, Index count, Index inner, const Term term,
+               float* out) {
   if (inner == 1) return sum_rows(input, outer, count, term, out);
   sum_columns<1>(
       outer, count, inner,
@@ -115,8 +116,10 @@ void sum_terms(const float* input, Index outer, Index count, Index inner, const 
 }
 
 // Sums the middle axis of a contiguous (outer, count, inner) array, or its squares.
-inline void sum(const float* input, Index outer, Index count, Index inner, bool squares, float* out) {
-  if (squares) return sum_terms(input, outer, count, inner, [](Vector x) INLINE_LAMBDA { return x * x; }, out);
+inline void sum(const float* input, Index outer, Index count, Index inner, bool squares,
+                float* out) {
+  if (squares)
+    return sum_terms(input, outer, count, inner, [](Vector x) INLINE_LAMBDA { return x * x; }, out);
   sum_terms(input, outer, count, inner, [](Vector x) INLINE_LAMBDA { return x; }, out);
 }
 

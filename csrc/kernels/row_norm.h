@@ -13,7 +13,8 @@ inline void row_norm(const RowNorm& norm, float* out) {
       const float* x = n.input + row * n.columns;
       float total[1] = {}, about_centre[2];
       if (n.centres) {
-        sum_run(n.columns, total, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA { sums[0] += load(x + i, lanes); });
+        sum_run(n.columns, total,
+                [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA { sums[0] += load(x + i, lanes); });
       }
       // Squares are taken about the mean, and the same pass corrects that mean's rounding error.
       const float centre = total[0] * share;
@@ -37,12 +38,14 @@ inline void row_norm(const RowNorm& norm, float* out) {
   });
 }
 
-// With h = g * weight and the normalised row z, the input's is (h - mean(h) - z * mean(h * z)) / std.
+// With h = g * weight and the normalised row z, the input's is (h - mean(h) - z * mean(h * z)) /
+// std.
 inline void row_norm_gradients(const RowNorm& norm, const NormGradients& gradients) {
   const RowNorm n = norm;
   const float* const gradient = gradients.output;
   const auto normalized = [=](Index row, Index i, Index lanes) INLINE_LAMBDA {
-    return first_lanes((load(n.input + row * n.columns + i, lanes) - n.mean[row]) * n.inverse_std[row], lanes);
+    return first_lanes(
+        (load(n.input + row * n.columns + i, lanes) - n.mean[row]) * n.inverse_std[row], lanes);
   };
   const auto weighted = [=](Index row, Index i, Index lanes) INLINE_LAMBDA {
     const Vector g = load(gradient + row * n.columns + i, lanes);
@@ -74,7 +77,8 @@ inline void row_norm_gradients(const RowNorm& norm, const NormGradients& gradien
       const float slope = totals[1] / n.columns;
       for_each_vector(n.columns, [=](Index i, Index lanes) INLINE_LAMBDA {
         const Vector explained = multiply_add(slope, normalized(row, i, lanes), offset);
-        store(out + row * n.columns + i, (weighted(row, i, lanes) - explained) * n.inverse_std[row], lanes);
+        store(out + row * n.columns + i, (weighted(row, i, lanes) - explained) * n.inverse_std[row],
+              lanes);
       });
     }
   });

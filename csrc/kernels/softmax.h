@@ -18,7 +18,8 @@ inline void softmax(const float* input, Index rows, Index columns, bool logarith
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
         highest = at_least(highest, read(i, lanes));
       });
-      const float peak = join_lanes(highest, [](Vector a, Vector b) INLINE_LAMBDA { return at_least(a, b); });
+      const float peak =
+          join_lanes(highest, [](Vector a, Vector b) INLINE_LAMBDA { return at_least(a, b); });
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
         const Vector weight = exp(read(i, lanes) - peak);
         total += weight;
@@ -27,7 +28,8 @@ inline void softmax(const float* input, Index rows, Index columns, bool logarith
       const float sum = sum_lanes(total), correction = logarithm ? __builtin_logf(sum) : 1 / sum;
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
         store(results + i,
-              logarithm ? load(logits + i, lanes) - peak - correction : load(results + i, lanes) * correction,
+              logarithm ? load(logits + i, lanes) - peak - correction
+                        : load(results + i, lanes) * correction,
               lanes);
       });
     }
@@ -46,7 +48,8 @@ inline void softmax_gradient(const float* gradient, const float* result, Index r
       });
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
         const Vector g = load(gs + i, lanes), y = load(ys + i, lanes);
-        store(out + row * columns + i, logarithm ? g - exp(y) * total[0] : y * (g - total[0]), lanes);
+        store(out + row * columns + i, logarithm ? g - exp(y) * total[0] : y * (g - total[0]),
+              lanes);
       });
     }
   });

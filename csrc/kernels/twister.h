@@ -1,4 +1,5 @@
-// The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998), in loops that the compiler vectorises.
+// The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998), in loops that the compiler
+// vectorises.
 #pragma once
 
 #include "work.h"
@@ -13,7 +14,8 @@ inline void twist(Word* words) {
     return far ^ (((high & 0x80000000) | (low & 0x7fffffff)) >> 1) ^ (-(low & 1) & 0x9908b0df);
   };
   for (int i = 0; i < kBehind; ++i) words[i] = mixed(words[i], words[i + 1], words[i + kAhead]);
-  for (int i = kBehind; i < kLast; ++i) words[i] = mixed(words[i], words[i + 1], words[i - kBehind]);
+  for (int i = kBehind; i < kLast; ++i)
+    words[i] = mixed(words[i], words[i + 1], words[i - kBehind]);
   words[kLast] = mixed(words[kLast], words[0], words[kLast - kBehind]);
 }
 
@@ -37,8 +39,10 @@ inline void random_words(Twister& twister, Index count, Word* out) {
   }
 }
 
-// `kept` where the low 53 bits of two words, the high one first, are below the threshold; else zero.
-inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, float kept, float* out) {
+// `kept` where the low 53 bits of two words, the high one first, are below the threshold; else
+// zero.
+inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, float kept,
+                        float* out) {
   const auto high_limit = static_cast<std::int32_t>(threshold >> 32);
   const auto low_limit = static_cast<Word>(threshold);
   constexpr Index kAtOnce = 1024;

@@ -93,8 +93,9 @@ ALWAYS_INLINE Vector log(Vector x) {
   const Integers pattern = bits(subnormal ? x * 0x1p23f : x) & 0x7fffffff;
   const Integers n = (pattern - bits(broadcast(0.707106781f))) >> 23;
   const Vector m = from_bits(pattern - n * (1 << 23));
-  const Vector result = multiply_add(0.693147181f, __builtin_convertvector(n - (subnormal & 23), Vector),
-                                     log1p_of_fraction(m - 1.0f));
+  const Vector result =
+      multiply_add(0.693147181f, __builtin_convertvector(n - (subnormal & 23), Vector),
+                   log1p_of_fraction(m - 1.0f));
   const Vector at_or_below_zero = x == 0 ? broadcast(-kInfinity) : broadcast(__builtin_nanf(""));
   return x > 0 ? (x == kInfinity ? x : result) : at_or_below_zero;
 }
@@ -104,20 +105,23 @@ struct Normal {
   Vector density, below;
 };
 
-// The mass beyond |x| is exp(-x^2 / 2) times a smooth factor, here a polynomial in 1 / (1 + 0.3 |x|)
-// that was fitted to a relative error of 1.2e-7 up to |x| = 13.
+// The mass beyond |x| is exp(-x^2 / 2) times a smooth factor, here a polynomial in 1 / (1 + 0.3
+// |x|) that was fitted to a relative error of 1.2e-7 up to |x| = 13.
 ALWAYS_INLINE Normal normal(Vector x) {
-  const Vector bell = decay(-0.5f * x * x, -60), t = 1.0f / multiply_add(0.3f, abs(x), broadcast(1));
-  const Vector beyond = bell * t * polynomial(t, {0.0361938852f, -0.15937432f, 0.210111565f, -0.0571610806f,
-                                                  0.130413103f, 0.0993481561f, 0.120845361f, 0.119623274f});
+  const Vector bell = decay(-0.5f * x * x, -60),
+               t = 1.0f / multiply_add(0.3f, abs(x), broadcast(1));
+  const Vector beyond = bell * t *
+                        polynomial(t, {0.0361938852f, -0.15937432f, 0.210111565f, -0.0571610806f,
+                                       0.130413103f, 0.0993481561f, 0.120845361f, 0.119623274f});
   return {0.398942280f * bell, x < 0 ? beyond : 1.0f - beyond};
 }
 
 // Up to 1 it is x times a polynomial in x^2, fitted to a relative error of 1.3e-9.
 ALWAYS_INLINE Vector erf(Vector x) {
   const Vector size = abs(x), floored = at_least(size, broadcast(1e-10f));
-  const Vector near = size * polynomial(floored * floored, {7.85372722e-05f, -0.000801015818f, 0.00518832423f,
-                                                            -0.0268538104f, 0.112835851f, -0.376126258f, 1.12837917f});
+  const Vector near = size * polynomial(floored * floored,
+                                        {7.85372722e-05f, -0.000801015818f, 0.00518832423f,
+                                         -0.0268538104f, 0.112835851f, -0.376126258f, 1.12837917f});
   return with_sign_of(size < 1 ? near : 1.0f - 2.0f * normal(-1.41421356f * floored).below, x);
 }
 

@@ -93,12 +93,19 @@ from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transp
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
-# These load on first use, which keeps the start quick.
-_LATE = {"distributions", "profiler"}
+# These modules and functions load on first use, which keeps the start quick.
+_LATE_MODULES = {"distributions", "hub", "profiler", "serialization", "vision"}
+_LATE_FUNCTIONS = {"load": "serialization", "save": "serialization"}
 
 if _typing.TYPE_CHECKING:
-    from . import distributions, profiler
+    from . import distributions, hub, profiler, serialization, vision
+    from .serialization import load, save
 else:
     # Hidden from type checkers, to which it would mean that every name exists.
     def __getattr__(name: str) -> object:
-        return _importlib.import_module(f"{__name__}.{name}") if name in _LATE else _not_yet.refuse(name)
+        if name in _LATE_FUNCTIONS:
+            return getattr(__getattr__(_LATE_FUNCTIONS[name]), name)
+        return _importlib.import_module(f"{__name__}.{name}") if name in _LATE_MODULES else _not_yet.refuse(name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LATE_MODULES, *_LATE_FUNCTIONS})

@@ -73,7 +73,9 @@ def test_twister_gives_the_words_of_numpys_generator(kernels):
         np.testing.assert_array_equal(twister.words(state, count), reference.randint(0, 2**32, count, np.uint32))
         uniform = reference.randint(0, 2**64, count, np.uint64) & (2**53 - 1)
         for threshold in (0, 2**53, *map(int, uniform[:1]), *(int(u) + 1 for u in uniform[:1])):
-            np.testing.assert_array_equal(twister.mask(state.copy(), count, threshold, 2.5), 2.5 * (uniform < threshold))
+            np.testing.assert_array_equal(
+                twister.mask(state.copy(), count, threshold, 2.5), 2.5 * (uniform < threshold)
+            )
         np.testing.assert_array_equal(twister.double_words(state, count) & (2**53 - 1), uniform)
 
 
@@ -130,7 +132,9 @@ def test_elementwise_with_broadcasting(function, inputs, parameters, rows, colum
     assert_matches_twin(apply, *(random_array(seed, rows, columns) for seed in range(inputs)))
 
 
-@pytest.mark.parametrize("function", [np.exp, np.log, np.tanh, special.erf, elementwise.sigmoid, elementwise.logistic_loss])
+@pytest.mark.parametrize(
+    "function", [np.exp, np.log, np.tanh, special.erf, elementwise.sigmoid, elementwise.logistic_loss]
+)
 @pytest.mark.parametrize("kernels", _kernels.instruction_sets())
 def test_transcendentals_are_accurate_over_the_whole_range(function, kernels):
     sizes = np.concatenate([np.geomspace(1e-44, 1e30, 5000), np.linspace(0, 110, 5000), [np.inf, np.nan]])

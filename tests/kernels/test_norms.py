@@ -37,7 +37,9 @@ def test_variance_survives_a_far_outlier_among_the_sampled_rows():
 
 
 @settings(max_examples=40)
-@given(st.sampled_from([1, 3, 11]), st.sampled_from([1, 2, 7]), st.sampled_from([1, 3, 20]), st.sampled_from([5, 33, 900]))
+@given(
+    st.sampled_from([1, 3, 11]), st.sampled_from([1, 2, 7]), st.sampled_from([1, 3, 20]), st.sampled_from([5, 33, 900])
+)
 def test_group_norm(samples, groups, group_size, pixels):
     def everything(x, grad, weight, bias):
         out, statistics = channel_norm.normalize(x, None, weight, bias, True, 0, 1e-5, groups)

@@ -40,8 +40,12 @@ def floats(*shape):
         lambda: native.add_rows(floats(2, 3), np.arange(3), floats(5, 3)),
         lambda: native.random_words(np.zeros(624, np.uint32), np.zeros(3, np.uint32)),
         lambda: native.row_norm(floats(2, 3), floats(2, 1), floats(2, 1), floats(4), None, 0, True, floats(2, 3)),
-        lambda: native.attention(*[floats(1, 1, 2, 3)] * 3, floats(1, 1, 2, 3), 1, False, floats(1, 1, 2, 3), floats(2, 1, 1, 2)),
-        lambda: native.recurrence("gru", floats(8, 2), floats(1, 1, 8), floats(2, 1, 2), floats(2, 1, 2), floats(1, 1, 8), None),
+        lambda: native.attention(
+            *[floats(1, 1, 2, 3)] * 3, floats(1, 1, 2, 3), 1, False, floats(1, 1, 2, 3), floats(2, 1, 1, 2)
+        ),
+        lambda: native.recurrence(
+            "gru", floats(8, 2), floats(1, 1, 8), floats(2, 1, 2), floats(2, 1, 2), floats(1, 1, 8), None
+        ),
         lambda: native.sgd(floats(4), floats(3), None, 0, 0, 0, 0, 1, False),
     ],
 )

@@ -19,7 +19,9 @@ LAYOUTS = st.sampled_from([lambda a: a, lambda a: a.swapaxes(1, 2).copy().swapax
 @given(LENGTHS, LENGTHS, WIDTHS, WIDTHS, st.booleans(), st.sampled_from(["none", "keys", "queries", "all"]), LAYOUTS)
 def test_attention(queries, keys, width, value_width, causal, masked, lay):
     def everything(query, key, value, grad, mask):
-        mask = None if masked == "none" else np.broadcast_to(np.where(mask < -0.5, -np.inf, mask), (2, 3, queries, keys))
+        mask = (
+            None if masked == "none" else np.broadcast_to(np.where(mask < -0.5, -np.inf, mask), (2, 3, queries, keys))
+        )
         inputs = attention.Inputs(lay(query), lay(key), lay(value), mask, 1.5 / width**0.5, causal)
         out, statistics = attention.attend(inputs)
         return out, *attention.gradients(inputs, out, statistics, lay(grad))

@@ -34,7 +34,9 @@ def record_fused(
         if not mode.enabled:
             return first_order(grad, needed, *saved)
         # Each input gets a node of its own, since one may be another, or be computed from another.
-        copies = [None if each is None else record("AliasBackward0", peek(each), (each, identity)) for each in saved[:count]]
+        copies = [
+            None if each is None else record("AliasBackward0", peek(each), (each, identity)) for each in saved[:count]
+        ]
         again: Any = composite(*copies)
         pairs = zip([again] if is_single else again, [grad] if is_single else grad, strict=True)
         seeded = [(edge, seed) for result, seed in pairs if seed is not None and (edge := edge_of(result))]

@@ -42,7 +42,9 @@ def gradients(
     by_hidden, by_extra = (zeros(state) if each is None else copy_into(empty(state), each) for each in grads[1:])
     by_projections = empty(history.gates.shape)
     by_feedbacks = empty(history.gates.shape) if cell == "gru" else by_projections
-    gates, hiddens, extras, projections, feedbacks = (each[::order] for each in (*history, by_projections, by_feedbacks))
+    gates, hiddens, extras, projections, feedbacks = (
+        each[::order] for each in (*history, by_projections, by_feedbacks)
+    )
     backend.native.recurrence_gradients(
         cell, contiguous(weight), gates, hiddens, extras, by_outputs, projections, feedbacks, by_hidden, by_extra
     )

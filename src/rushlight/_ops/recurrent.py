@@ -86,7 +86,9 @@ def _sequence(
     fits = hidden._array.shape == (gates._array.shape[1], weight._array.shape[1]) and len(weight) == gates.shape[2]
     if not (fits and runs_natively(gates._array) and all(x is None or x._array.dtype == FLOAT32 for x in inputs)):
         return composite(*inputs)
-    history, *values = kernel.run(name, gates._array, hidden._array, array_of(extra), weight._array, array_of(bias), reverse)
+    history, *values = kernel.run(
+        name, gates._array, hidden._array, array_of(extra), weight._array, array_of(bias), reverse
+    )
     results = tuple(wrap(copy(each)) for each in values[: 2 if extra is None else 3])
     record_fused("RnnLayerBackward0", results, inputs, first_order, composite, history)
     return results
