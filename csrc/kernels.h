@@ -69,12 +69,20 @@ enum class Function {
   negative,
   absolute,
   sqrt,
+  inverse_sqrt,
+  sign,
+  maximum,
+  minimum,
+  add_scaled,
+  select,
+  raised,
+  sin,
+  cos,
   clamp,
   clamp_gradient,
   leaky_relu,
   leaky_relu_gradient,
   exp,
-  scaled_exp,
   log,
   erf,
   sigmoid,
@@ -184,6 +192,31 @@ struct RecurrenceGradients {
   float *hidden, *extra;         // of the last state on entry, and of the initial state on return
 };
 
+// Contiguous (outer, count, inner) arrays, which a kernel reads and writes along their middle axis.
+struct Lines {
+  const float* input;
+  float* output;
+  Index outer, inputs, outputs, inner;
+};
+
+// Output i is the sum of weights[k] * input[sources[k]], for k from starts[i] up to starts[i + 1].
+struct SparseRows {
+  const std::int64_t *starts, *sources;
+  const float* weights;
+};
+
+// The losses of class indices, for a contiguous matrix of log-probabilities.
+struct ClassLoss {
+  const float* scores;
+  const std::int64_t* labels;
+  const float* class_weights;  // or null
+  Index rows, classes, ignored;
+  bool mean;
+  float *factors, *losses;  // for each row: what its entry is multiplied by, and the product
+};
+
+enum class Type { boolean, uint8, int64, float32, float64 };
+
 // The Mersenne Twister.
 constexpr int kTwisterWords = 624;
 struct Twister {
@@ -218,6 +251,14 @@ struct Kernels {
   void (*sum)(const float* input, Index outer, Index count, Index inner, bool squares, float* out);
   void (*add_rows)(const float* rows, const std::int64_t* targets, Index count, Index columns,
                    Index table_rows, float* table);
+  void (*scan)(const Lines&, bool products, bool from_end);
+  void (*gather)(const Lines&, const std::int64_t* indices, bool adjoint);
+  void (*resample)(const Lines&, const SparseRows&);
+  void (*convert)(const void* source, Type from, void* target, Type to, Index count);
+  void (*ramp)(double first, double step, Index offset, Index count, float* out);
+  double (*class_loss)(const ClassLoss&);
+  void (*class_loss_gradient)(const ClassLoss&, const float* gradient, Index gradient_step,
+                              bool through_softmax, float* out);
   void (*softmax)(const float* input, Index rows, Index columns, bool logarithm, float* out);
   void (*softmax_gradient)(const float* gradient, const float* result, Index rows, Index columns,
                            bool logarithm, float* out);
@@ -231,6 +272,7 @@ struct Kernels {
   void (*recurrence_gradients)(const Recurrence&, const RecurrenceGradients&);
   void (*random_words)(Twister&, Index count, std::uint32_t* out);
   void (*random_mask)(Twister&, Index count, std::uint64_t threshold, float kept, float* out);
+  void (*shuffle_range)(Twister&, Index count, std::int64_t* out);
   void (*sgd)(const SgdStep&);
   void (*adam)(const AdamStep&);
   double (*multiply_adds)(Index rounds);

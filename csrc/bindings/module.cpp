@@ -4,6 +4,7 @@
 #include "../runtime/memory.h"
 #include "../runtime/thread_pool.h"
 #include "elementwise.h"
+#include "lines.h"
 #include "matrices.h"
 #include "norms.h"
 #include "sequences.h"
@@ -52,6 +53,7 @@ NB_MODULE(_native, module) {
   module.def("multiply_adds", [](Index rounds) { return kernels().multiply_adds(rounds); });
 
   bind_elementwise(module);
+  bind_lines(module);
   bind_matrices(module);
   bind_norms(module);
   bind_sequences(module);

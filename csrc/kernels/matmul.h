@@ -1,6 +1,7 @@
 // Batched matrix products: blocking, packing and threading around the tile.
 #pragma once
 
+#include "dot_products.h"
 #include "gemm_tile.h"
 #include "pack.h"
 
@@ -128,6 +129,41 @@ class Matmul {
   Blocks panels_, panel_groups_, rows_, parts_;
 };
 
-inline void matmul(const MatrixProduct& product) { Matmul(product).run(); }
+inline void multiply_by_dots(const MatrixProduct& p) {
+  parallel_ranges(p.batch, p.rows * p.depth * p.columns, [&](Range range) {
+    for (Index matrix = range.first; matrix < range.end(); ++matrix) {
+      const float *left = p.left.data + matrix * p.left.batch_step,
+                  *right = p.right.data + matrix * p.right.batch_step;
+      float* out = p.out + matrix * p.rows * p.columns;
+      dot_products(p.rows > p.columns ? DotProducts{left, right, p.rows, p.left.row_step, p.columns,
+                                                    p.columns, p.right.column_step, 1, p.depth}
+                                      : DotProducts{right, left, p.columns, p.right.column_step, 1,
+                                                    p.rows, p.left.row_step, p.columns, p.depth},
+                   out);
+      for (Index row = 0; p.bias != nullptr && row < p.rows; ++row) {
+        for (Index column = 0; column < p.columns; ++column)
+          out[row * p.columns + column] += p.bias[column];
+      }
+    }
+  });
+}
+
+inline Matrices transposed(const Matrices& m) {
+  return {m.data, m.batch_step, m.column_step, m.row_step};
+}
+
+inline void matmul(const MatrixProduct& p) {
+  if (min(p.rows, p.columns) <= kMostDotVectors && p.depth >= 4 * kLanes &&
+      p.left.column_step == 1 && p.right.row_step == 1) {
+    return multiply_by_dots(p);
+  }
+  // A single column would fill one lane. As a row, it is the same numbers in the same order.
+  if (p.columns == 1 && p.left.row_step == 1 && p.bias == nullptr) {
+    return Matmul({transposed(p.right), transposed(p.left), p.out, nullptr, p.batch, 1, p.depth,
+                   p.rows})
+        .run();
+  }
+  Matmul(p).run();
+}
 
 }  // namespace rushlight::RUSHLIGHT_ISA

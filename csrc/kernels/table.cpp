@@ -1,8 +1,11 @@
 // Compiled once for each instruction set, with RUSHLIGHT_ISA naming the namespace.
 #include "attention.h"
 #include "channel_norm.h"
+#include "class_loss.h"
 #include "conv.h"
+#include "convert.h"
 #include "elementwise.h"
+#include "lines.h"
 #include "matmul.h"
 #include "optimizers.h"
 #include "pooling.h"
@@ -24,6 +27,13 @@ const Kernels table = {
     map,
     sum,
     add_rows,
+    scan,
+    gather,
+    resample,
+    convert,
+    ramp,
+    class_loss,
+    class_loss_gradient,
     softmax,
     softmax_gradient,
     channel_norm,
@@ -36,6 +46,7 @@ const Kernels table = {
     recurrence_gradients,
     random_words,
     random_mask,
+    shuffle_range,
     sgd,
     adam,
     multiply_adds,

@@ -57,4 +57,16 @@ inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, 
   }
 }
 
+// The numbers below `count`, after a forward Fisher-Yates shuffle.
+inline void shuffle_range(Twister& twister, Index count, std::int64_t* out) {
+  const Scratch<Word> words(count);
+  random_words(twister, count - 1, words);
+  for (Index i = 0; i < count; ++i) out[i] = i;
+  for (Index i = 0; i + 1 < count; ++i) {
+    const Index other = i + words[i] % (count - i), value = out[other];
+    out[other] = out[i];
+    out[i] = value;
+  }
+}
+
 }  // namespace rushlight::RUSHLIGHT_ISA

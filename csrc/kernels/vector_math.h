@@ -100,6 +100,32 @@ ALWAYS_INLINE Vector log(Vector x) {
   return x > 0 ? (x == kInfinity ? x : result) : at_or_below_zero;
 }
 
+// sin(x + Quarters * pi / 2), from x = n pi / 2 + r and Taylor's series of sin r and cos r.
+template <int Quarters>
+ALWAYS_INLINE Vector sine(Vector x) {
+  const Vector rounder = broadcast(12582912.0f);
+  const Vector shifted = multiply_add(0.636619772f, x, rounder), n = shifted - rounder;
+  // pi / 2 in four parts, of which the first three multiply any n below 2^13 exactly.
+  constexpr float kParts[] = {0x1.92p0f, 0x1.fb4p-12f, 0x1.444p-24f, 0x1.68c234p-39f};
+  Vector r = x;
+  UNROLL for (const float part : kParts)
+    r = multiply_add(-part, n, r);
+  const Vector floored = at_least(abs(r), broadcast(1e-10f)), square = floored * floored;
+  const Vector odd =
+      r * polynomial(square, {1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6, 1.0f});
+  const Vector even =
+      polynomial(square, {-1.0f / 3628800, 1.0f / 40320, -1.0f / 720, 1.0f / 24, -0.5f, 1.0f});
+  const Integers quarter = (bits(shifted) & 3) + Quarters;
+  Vector result = (quarter & 1) == 0 ? odd : even;
+  result = (quarter & 2) == 0 ? result : -result;
+  if (sum_lanes(abs(x) < 1e4f ? Vector{} : broadcast(1)) == 0) return result;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (!(__builtin_fabsf(x[lane]) < 1e4f))
+      result[lane] = Quarters ? __builtin_cosf(x[lane]) : __builtin_sinf(x[lane]);
+  }
+  return result;
+}
+
 // The standard normal distribution at x.
 struct Normal {
   Vector density, below;

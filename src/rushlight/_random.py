@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from ._kernels import twister
-from ._kernels.arrays import FLOAT32, Array, NumpyType
+from ._kernels.arrays import FLOAT32, Array, NumpyType, copy_into
+from ._kernels.elementwise import evaluate
 
 _DEFAULT_SEED = 67280421310721
 # From this range on, an integer takes two words, which keeps the bias of the modulo small.
@@ -83,12 +84,7 @@ class Stream:
         return offsets.astype(np.int64) + low
 
     def permutation(self, count: int) -> Array:
-        order = list(range(count))
-        if count > 1:
-            jumps = self.words(count - 1) % np.arange(count, 1, -1)
-            for here, there in enumerate((jumps + np.arange(count - 1)).tolist()):
-                order[here], order[there] = order[there], order[here]
-        return np.array(order, np.int64)
+        return twister.shuffled_range(self.state, count)
 
     def normal_in_blocks(self, count: int, dtype: NumpyType) -> Array:
         """Standard normal numbers for a contiguous tensor of at least one block."""
@@ -114,8 +110,11 @@ class Stream:
 def _box_muller(uniforms: Array) -> Array:
     """In each block, element j of the first half gives the radius and j of the second the angle."""
     halves = uniforms.reshape(-1, 2, NORMAL_BLOCK // 2)
-    radius, angle = np.sqrt(-2 * np.log(1 - halves[:, 0])), 2 * math.pi * halves[:, 1]
-    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()
+    radius = evaluate(np.sqrt, [-2 * evaluate(np.log, [evaluate(np.subtract, [1, halves[:, 0]])])])
+    angle = evaluate(np.multiply, [2 * math.pi, halves[:, 1]])
+    for half, wave in enumerate((np.cos, np.sin)):
+        copy_into(halves[:, half], radius * evaluate(wave, [angle]))
+    return uniforms
 
 
 def fresh_seed() -> int:

@@ -67,6 +67,8 @@ from ._ops import softmax as softmaxes
 
 def _conversion(target: _dtypes.dtype) -> Callable[[Tensor], Tensor]:
     def convert(self: Tensor, *, memory_format: devices.memory_format | None = None) -> Tensor:
+        if memory_format is None and self._array.dtype is target._numpy:
+            return self
         return copying.to(self, dtype=target, memory_format=memory_format)
 
     convert.__doc__ = f"`to({target})`."

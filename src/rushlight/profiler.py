@@ -56,7 +56,7 @@ def _op_name(code: CodeType) -> str | None:
     if code is BackwardPass.run.__code__:
         return _ENGINE
     path = code.co_filename.removeprefix(_ROOT).replace(os.sep, "/")
-    if path.startswith("optim/") and code.co_name == "_update":
+    if path == "optim/_elementwise.py" and code.co_name == "step":
         return _STEP
     if path.startswith(_OP_FOLDERS) and path not in _NOT_OPS and not code.co_name.startswith("<"):
         return code.co_name.lstrip("_")

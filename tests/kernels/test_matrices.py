@@ -26,6 +26,12 @@ def test_matmul(rows, depth, columns, batches, lay_left, lay_right):
     )
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (1, 7), (3, 130), (13, 4)])
+def test_matmul_of_few_long_vectors(rows, columns):
+    arrays = random_array(0, 2, rows, 20_001), random_array(1, 2, columns, 20_001), random_array(2, columns)
+    assert_matches_twin(lambda a, b, bias: (matmul(a, b.mT, bias), matmul(a[0].T, b[0, :1, :rows].T)), *arrays)
+
+
 def test_matmul_that_splits_its_depth():
     assert_matches_twin(
         lambda a, b, bias: matmul(a.T, b, bias),
@@ -90,7 +96,15 @@ FUNCTIONS = [
     (np.exp, 1, ()),
     (np.log, 1, ()),
     (special.erf, 1, ()),
-    (elementwise.scaled_exp, 2, ()),
+    (elementwise.inverse_sqrt, 1, ()),
+    (elementwise.sign, 1, ()),
+    (np.maximum, 2, ()),
+    (np.minimum, 2, ()),
+    (elementwise.add_scaled, 2, (0.3,)),
+    (elementwise.select, 3, ()),
+    (elementwise.raised, 1, (1.5,)),
+    (np.sin, 1, ()),
+    (np.cos, 1, ()),
     (elementwise.elu, 1, (1.5, 2.0, 0.5)),
     (elementwise.elu_gradient, 2, (1.5, 2.0, 0.5)),
     (elementwise.gelu, 1, ()),
@@ -133,7 +147,7 @@ def test_elementwise_with_broadcasting(function, inputs, parameters, rows, colum
 
 
 @pytest.mark.parametrize(
-    "function", [np.exp, np.log, np.tanh, special.erf, elementwise.sigmoid, elementwise.logistic_loss]
+    "function", [np.exp, np.log, np.sin, np.cos, np.tanh, special.erf, elementwise.sigmoid, elementwise.logistic_loss]
 )
 @pytest.mark.parametrize("kernels", _kernels.instruction_sets())
 def test_transcendentals_are_accurate_over_the_whole_range(function, kernels):

@@ -74,7 +74,8 @@ class Residual(nn.Sequential):
 
 
 def network():
-    torch.manual_seed(0)
+    # Any seed will do that leaves no value within a rounding error of the corner of a ReLU.
+    torch.manual_seed(1)
     return nn.Sequential(
         nn.Conv2d(3, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU6(inplace=True),
         Residual(nn.Conv2d(32, 32, 3), nn.LeakyReLU(), nn.Dropout2d(0.1)),

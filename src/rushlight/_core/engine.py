@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._dtypes import FROM_NUMPY
-from .._kernels import elementwise, reduce
-from .._kernels.arrays import LARGE, Array, copy, copy_into, empty_like, zeros
+from .._kernels import backend, elementwise, quiet, reduce
+from .._kernels.arrays import FLOAT32, LARGE, Array, copy, copy_into, empty_like, zeros
 from .grad_mode import mode
 from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
 from .observers import observers
@@ -51,24 +51,21 @@ class BackwardPass:
         targets = None if self.wanted is None else {edge[0] for edge in self.wanted}
         # No path to a node passes through an older one.
         oldest = min(target._sequence if isinstance(target, Node) else 0 for target in targets) if targets else 0
-        nodes, leaf_uses = _reachable(roots, oldest)
+        nodes, last_users = _reachable(roots, oldest)
         useful = None if targets is None else _leading_to(targets, nodes)
         for root, seed in zip(roots, seeds, strict=True):
             if useful is None or root[0] in useful:
                 self._add(root, seed, False, "the caller")
 
         for node in reversed(nodes):
-            if useful is not None and node not in useful:
-                continue
             edges = node._edges
-            needed: Sequence[Any] = edges if useful is None else [edge and edge[0] in useful for edge in edges]
-            self._visit(node, needed, targets is not None and node in targets)
-            for edge in edges:
-                # A leaf is finished as early as can be, which frees its sum and runs its hooks in order.
-                if edge is not None and (leaf := edge[0]) in leaf_uses:
-                    leaf_uses[leaf] -= 1
-                    if leaf_uses[leaf] == 0:
-                        self._finish_leaf(leaf)
+            if useful is None:
+                self._visit(node, edges, False)
+            elif node in useful:
+                self._visit(node, [edge and edge[0] in useful for edge in edges], node in targets)  # type: ignore[operator]
+            # A leaf is finished as early as can be, which frees its sum and runs its hooks in order.
+            for leaf in last_users.get(node, ()):
+                self._finish_leaf(leaf)
         for leaf in list(self.sums):
             self._finish_leaf(leaf)
 
@@ -78,10 +75,15 @@ class BackwardPass:
             if not node._always_runs:
                 return
             grads = [None] * node._outputs
-        hooks = node._hooks
-        if id(grads[0]) in self.owned and grads[0]._array.size >= LARGE and hooks is None and not is_target:
-            grads[0]._disposable = node._returns_fresh_gradients
-        self.owned.difference_update(map(id, grads))
+        hooks, first, owned = node._hooks, grads[0], self.owned
+        fresh = node._returns_fresh_gradients and not self.create_graph
+        disposable = False
+        if len(grads) > 1:
+            owned.difference_update(map(id, grads))
+        elif id(first) in owned:
+            owned.remove(id(first))
+            if fresh and hooks is None and not is_target and first._array.size >= LARGE:
+                first._disposable = disposable = True
         if hooks is not None:
             self._run_output_hooks(hooks, grads)
         if is_target:
@@ -93,29 +95,21 @@ class BackwardPass:
                 grads = list(before(tuple(grads)) or grads)
 
         results = _observed_backward(node, grads, needed) if observers else node._backward(grads, needed)
-        if grads[0] is not None and grads[0]._disposable:
-            grads[0]._disposable = False  # it may now go on to several nodes
-        fresh = node._returns_fresh_gradients and not self.create_graph
-        if hooks is not None and hooks.after:
+        if disposable:
+            first._disposable = first._donated = False  # it may now go on to several nodes
+        if hooks is not None:
             fresh = False
-            pairs = zip(node._edges, results, strict=True)
-            seen = tuple(
-                None if edge is None or result is None else _fit(edge, result, node._name) for edge, result in pairs
-            )
-            for after in list(hooks.after.values()):
-                seen = after(seen, tuple(grads)) or seen
-            results = seen
+            results = _run_node_hooks(node, hooks, grads, results)
         if not self.keep_graph:
             node._release()
-        for edge, is_needed, result in zip(node._edges, needed, results):  # noqa: B905 - `strict` is slow
-            if is_needed and result is not None:
-                # A result that shares the incoming gradient's memory also shares its write counter.
-                is_new = (
-                    fresh
-                    and len(grads) == 1
-                    and getattr(result, "_writes", None) is not getattr(grads[0], "_writes", None)
-                )
-                self._add(edge, result, is_new, node._name)  # type: ignore[arg-type]
+        # A result that shares the incoming gradient's memory also shares its write counter.
+        shared = first._writes if first is not None else None
+        position = 0
+        for result in results:
+            if result is not None and needed[position]:
+                is_new = fresh and len(grads) == 1 and getattr(result, "_writes", None) is not shared
+                self._add(node._edges[position], result, is_new, node._name)  # type: ignore[arg-type]
+            position += 1  # noqa: SIM113 - `enumerate` and `zip` are slow
 
     def _run_output_hooks(self, hooks: NodeHooks, grads: list[Any]) -> None:
         for position, table in hooks.on_output.items():
@@ -142,7 +136,8 @@ class BackwardPass:
             return
 
         new: Any = grad
-        if new._array.shape != shape or new._array.dtype is not dtype:
+        array = new._array
+        if array.shape != shape or array.dtype is not dtype:
             new = _fit(edge, new, source)
             fresh = fresh or (new is not grad and not self.create_graph)
         fresh = fresh and new._private
@@ -197,23 +192,37 @@ def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
     return edge
 
 
-def _reachable(roots: Sequence[Edge], oldest: int) -> tuple[list[Node], dict[Any, int]]:
-    """The nodes under the roots, oldest first, and how many edges lead to each leaf."""
+def _run_node_hooks(node: Node, hooks: NodeHooks, grads: list[Any], results: Sequence[Gradient]) -> Sequence[Gradient]:
+    if not hooks.after:
+        return results
+    pairs = zip(node._edges, results, strict=True)
+    seen = tuple(None if edge is None or result is None else _fit(edge, result, node._name) for edge, result in pairs)
+    for after in list(hooks.after.values()):
+        seen = after(seen, tuple(grads)) or seen
+    return seen
+
+
+def _reachable(roots: Sequence[Edge], oldest: int) -> tuple[list[Node], dict[Node, list[Tensor]]]:
+    """The nodes under the roots, oldest first; and for a node, the leaves that no older one leads to."""
     nodes = list({edge[0] for edge in roots if isinstance(edge[0], Node)})
     seen = set(nodes)
-    leaf_uses: dict[Any, int] = {}
+    first_user: dict[Tensor, Node] = {}
     for node in nodes:
         for edge in node._edges:
             if edge is None:
                 continue
             target = edge[0]
             if not isinstance(target, Node):
-                leaf_uses[target] = leaf_uses.get(target, 0) + 1
+                if first_user.setdefault(target, node)._sequence > node._sequence:
+                    first_user[target] = node
             elif target not in seen and target._sequence >= oldest:
                 seen.add(target)
                 nodes.append(target)
     nodes.sort(key=_by_age)
-    return nodes, leaf_uses
+    leaves: dict[Node, list[Tensor]] = {}
+    for leaf, node in first_user.items():
+        leaves.setdefault(node, []).append(leaf)
+    return nodes, leaves
 
 
 def _leading_to(targets: set[Node | Tensor], oldest_first: list[Node]) -> set[Node | Tensor]:
@@ -234,7 +243,9 @@ def _fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
         copy_into(whole[grad.key], grad.values._array)
         return wrap(whole)
     have = grad._array.shape
-    if have != shape:
+    if have[1:] == shape and have and not mode.enabled:
+        grad = wrap(reduce.sum_of_rows(grad._array))  # the usual case, a bias
+    elif have != shape:
         extra = len(have) - len(shape)
         if extra < 0 or any(size not in (1, given) for size, given in zip(shape, have[extra:], strict=True)):
             raise RuntimeError(
@@ -250,7 +261,10 @@ def _fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
 
 
 def _add_in_place(total: Array, addend: Array) -> None:
-    result = elementwise.evaluate(np.add, (total, addend), reusable=total)
+    if total.dtype is FLOAT32 and backend.enabled:
+        result = quiet().run(elementwise.KERNELS[np.add], (total, addend), (), total)
+    else:
+        result = elementwise.evaluate(np.add, (total, addend), reusable=total)
     if result is not total:
         copy_into(total, np.asarray(result))
 

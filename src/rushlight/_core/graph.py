@@ -34,12 +34,13 @@ class PartialGradient(NamedTuple):
     values: Tensor
 
 
-class SavedOutput(NamedTuple):
+class SavedOutput:
     """A node's own result, kept as an array because the tensor holds the node."""
 
-    array: Array
-    private: bool
-    position: int
+    __slots__ = ("array", "position", "private")
+
+    def __init__(self, array: Array, private: bool, position: int) -> None:
+        self.array, self.private, self.position = array, private, position
 
 
 # A value that a derivative needs; for a tensor, also its write counter and the count when saved.
@@ -52,10 +53,11 @@ def save(values: Sequence[Any], outputs: Sequence[Any]) -> list[Saved]:
         if not isinstance(value, TensorBase):
             saved.append((value, None, 0))
             continue
-        writes, kept = value._writes, value
-        for position, output in enumerate(outputs):
+        writes, kept, position = value._writes, value, 0
+        for output in outputs:
             if value is output:
                 kept = SavedOutput(output._array, output._private, position)  # type: ignore[assignment]
+            position += 1  # noqa: SIM113 - `enumerate` doubles the cost of this loop
         saved.append((kept, writes, writes[0]))
     return saved
 
@@ -99,7 +101,7 @@ class Node:
         """Drop the saved values. A node that saved none can run again."""
         for saved in self._saved_lists():
             if saved:
-                saved[:] = _RELEASED
+                saved[:] = RELEASED
 
     def _restore(self, saved: list[Saved]) -> list[Any]:
         values = []
@@ -108,7 +110,7 @@ class Node:
                 if writes[0] != count:
                     raise self._stale_error(value, writes, count)
                 if type(value) is SavedOutput:
-                    array, private, position = value
+                    array, private, position = value.array, value.private, value.position
                     value = wrap_shared(array, writes)
                     value._private, value._requires_grad = private, True
                     value._edge = (self, position, array.shape, array.dtype)
@@ -154,7 +156,7 @@ class Node:
 
 
 # A saved value whose version can never match, so that restoring needs no separate check.
-_RELEASED: list[Saved] = [(None, [1], 0)]
+RELEASED: list[Saved] = [(None, [1], 0)]
 
 
 class AccumulateGrad(Node):

@@ -17,8 +17,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from .._kernels.arrays import FLOAT32
 from .grad_mode import mode
-from .graph import Edge, Gradient, Node, Saved, edge_of, save
+from .graph import RELEASED, Edge, Gradient, Node, Saved, edge_of, save
 from .subclasses import inherited, pass_on
 from .tensor_base import TensorBase
 
@@ -37,8 +38,8 @@ class RuleNode(Node):
     def _backward(self, grads: list[Any], needed: Sequence[object]) -> Sequence[Gradient]:
         grad = grads[0]
         results: list[Gradient] = []
-        for rule, is_needed in zip(self._rules, needed):  # noqa: B905 - `strict` doubles the cost of this loop
-            if rule is None or not is_needed:
+        for rule in self._rules:
+            if rule is None or not needed[len(results)]:
                 results.append(None)
             else:
                 results.append(rule[0](grad, *self._restore(rule[1])) if rule[1] else rule[0](grad))
@@ -46,6 +47,11 @@ class RuleNode(Node):
 
     def _saved_lists(self) -> list[list[Saved]]:
         return [rule[1] for rule in self._rules if rule is not None]
+
+    def _release(self) -> None:
+        for rule in self._rules:
+            if rule is not None and rule[1]:
+                rule[1][:] = RELEASED
 
 
 class JointNode(Node):
@@ -67,13 +73,15 @@ def needs_grad(*values: object) -> bool:
 
 
 def rule_node(name: str, rules: Sequence[Rule], result: Tensor | None) -> RuleNode | None:
-    edges = [edge_of(rule[0]) for rule in rules]
+    edges: list[Edge | None] = []
+    kept: list[tuple[Callable[..., Gradient], list[Saved]] | None] = []
+    for rule in rules:
+        edges.append(edge := edge_of(rule[0]))
+        kept.append(edge and (rule[1], save(rule[2:], (result,)) if len(rule) > 2 else []))
     if not any(edges):
         return None
     node = RuleNode(name, edges)
-    node._rules = kept = []
-    for rule, edge in zip(rules, edges):  # noqa: B905 - as above
-        kept.append(edge and (rule[1], save(rule[2:], (result,)) if len(rule) > 2 else []))
+    node._rules = kept
     return node
 
 
@@ -83,8 +91,9 @@ def record(name: str, result: Tensor, *rules: Rule) -> Tensor:
         pass_on(result, (rule[0] for rule in rules))
     if mode.enabled:
         array = result._array
-        if array.dtype.kind not in "biu" and (node := rule_node(name, rules, result)):
-            result._edge = (node, 0, array.shape, array.dtype)
+        dtype = array.dtype
+        if (dtype is FLOAT32 or dtype.kind not in "biu") and (node := rule_node(name, rules, result)):
+            result._edge = (node, 0, array.shape, dtype)
             result._requires_grad = True
     return result
 

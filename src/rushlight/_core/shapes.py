@@ -12,6 +12,9 @@ from .._kernels.arrays import Shape
 
 Dims: TypeAlias = int | Sequence[int]
 
+# Written as `tuple | list`, this would be built anew at each use.
+_SEQUENCES = tuple, list
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -56,7 +59,7 @@ def integers(name: str, given: Sequence[Any], named: Any = None) -> Shape:
         given = (named,)
     elif not given:
         raise TypeError(f"{name}() needs a size; pass () for zero dimensions")
-    values = given[0] if len(given) == 1 and isinstance(given[0], tuple | list) else given
+    values = given[0] if len(given) == 1 and isinstance(given[0], _SEQUENCES) else given
     try:
         return tuple(map(operator.index, values))
     except TypeError:
@@ -96,7 +99,7 @@ def axes_of(dim: Dims | None, ndim: int) -> Shape:
     """The axes that a reduction removes: all of them for None or an empty list."""
     if dim is None:
         return tuple(range(ndim))
-    dims = dim if isinstance(dim, tuple | list) else (dim,)
+    dims = dim if isinstance(dim, _SEQUENCES) else (dim,)
     axes = tuple([axis_of(each, ndim) for each in dims])
     if len(axes) > 1 and len(set(axes)) < len(axes):
         raise RuntimeError(f"a dimension appears multiple times in the list of dims {list(dims)}")

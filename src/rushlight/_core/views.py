@@ -67,15 +67,13 @@ def view_of(source: Tensor, array: Array, restriction: str | None = None) -> Ten
     """A tensor around `array`, which is a NumPy view of the settled `source`. It has no history yet."""
     result = wrap_shared(array, source._writes)
     origin = source._view
-    is_own_root = origin is None or (source._requires_grad and source._edge is None and origin.restriction is None)
-    if origin is not None and not is_own_root:
+    # A view that was made a leaf is its own root.
+    if origin is not None and not (source._requires_grad and source._edge is None and origin.restriction is None):
         source, restriction = origin.root, origin.restriction or restriction
-    if not mode.enabled:
-        restriction = MADE_WITHOUT_GRAD
-    result._view = View(source, restriction)
-    if restriction is MADE_WITHOUT_GRAD:
+    if not mode.enabled or restriction is MADE_WITHOUT_GRAD:
         # PyTorch reports such a view as needing a gradient, although none flows through it.
-        result._requires_grad = source._requires_grad
+        restriction, result._requires_grad = MADE_WITHOUT_GRAD, source._requires_grad
+    result._view = View(source, restriction)
     return result
 
 

@@ -25,7 +25,7 @@ _Arguments = ParamSpec("_Arguments")
 
 def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bool = False) -> None:
     array = target._array
-    if not allow_expanded and is_expanded(array):
+    if not allow_expanded and 0 in array.strides and is_expanded(array):
         raise RuntimeError(
             f"{name}: more than one element of the written-to tensor refers to a single memory location "
             f"(shape {list(array.shape)}, strides {list(target.stride())}); clone() it first"

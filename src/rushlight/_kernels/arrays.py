@@ -19,6 +19,7 @@ FLOAT32 = np.dtype(np.float32)
 
 # With fewer elements than this, NumPy is done before a kernel has read its arguments.
 LARGE = 8192
+_CONVERTED = {np.dtype(name) for name in ("bool", "uint8", "int64", "float32", "float64")}
 
 
 def empty(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
@@ -62,6 +63,21 @@ def trailing(items: Sequence[Any]) -> Key:
     return (..., *items)
 
 
+def broadcast(array: Array, shape: Shape) -> Array:
+    """`np.broadcast_to`, but writable if `array` is, and usually in a third of the time."""
+    if array.flags.c_contiguous and array.size and len(shape) >= array.ndim:
+        strides = [0] * (len(shape) - array.ndim)
+        for size, stride in zip(array.shape, array.strides):  # noqa: B905 - `strict` is slow
+            if size != 1 and size != shape[len(strides)]:
+                break
+            strides.append(0 if size == 1 else stride)
+        else:
+            return np.ndarray(shape, array.dtype, array, 0, strides)
+    result = np.broadcast_to(array, shape)
+    result.flags.writeable = array.flags.writeable
+    return result
+
+
 def address(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
 
@@ -94,15 +110,17 @@ def is_channels_last(array: Array) -> bool:
 
 def copy_into(target: Array, source: Array) -> Array:
     """Broadcast and cast `source` into `target`, and return that."""
-    if (
-        target.size >= LARGE
-        and backend.enabled
-        and target.dtype == FLOAT32 == source.dtype
-        and not np.may_share_memory(target, source)
-    ):
-        backend.native.copy(target, source)
-    else:
-        quiet().run(np.copyto, target, source, "unsafe")
+    if target.size >= LARGE and backend.enabled and not np.may_share_memory(target, source):
+        if target.dtype == FLOAT32 == source.dtype:
+            backend.native.copy(target, source)
+            return target
+        if target.dtype in _CONVERTED and source.dtype in _CONVERTED and target.shape == source.shape:
+            order = memory_order(target)
+            to, given = target.transpose(order), source.transpose(order)
+            if to.flags.carray and given.flags.c_contiguous and given.flags.aligned:
+                backend.native.convert(to, given)
+                return target
+    quiet().run(np.copyto, target, source, "unsafe")
     return target
 
 

@@ -58,7 +58,7 @@ def _score_blocks(inputs: Inputs) -> Iterator[tuple[tuple[slice, ...], Array]]:
     for first in range(0, query.shape[2], _TWIN_QUERIES):
         rows = np.s_[:, :, first : first + _TWIN_QUERIES]
         scores = query[rows] @ key.mT * scale + (0 if mask is None else mask[rows])
-        yield rows, np.where(np.tri(*scores.shape[2:], first, bool), scores, -np.inf) if causal else scores
+        yield rows, np.where(np.tri(scores.shape[2], key.shape[2], first, bool), scores, -np.inf) if causal else scores
 
 
 def _attend_twin(inputs: Inputs, out: Array, statistics: Array) -> None:

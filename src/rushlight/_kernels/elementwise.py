@@ -9,11 +9,31 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import backend
-from .arrays import FLOAT32, Array
+from .arrays import FLOAT32, LARGE, Array, cast
 from .backend import quiet
 from .special import erf, erfc
 
 Function: TypeAlias = Callable[..., Any]
+
+
+def inverse_sqrt(x: Array) -> Any:
+    return 1 / np.sqrt(x)
+
+
+def sign(x: Array) -> Any:
+    return +(x * 1) if x.dtype.kind == "b" else (x > 0).astype(x.dtype) - (x < 0)
+
+
+def add_scaled(x: Array, y: Array, scale: float) -> Any:
+    return x + scale * y
+
+
+def select(mask: Array, x: Array, y: Array) -> Any:
+    return np.where(mask, x, y)
+
+
+def raised(x: Array, power: float) -> Any:
+    return np.power(x, power)
 
 
 def clamp(x: Array, low: float, high: float) -> Any:
@@ -30,10 +50,6 @@ def leaky_relu(x: Array, slope: float) -> Any:
 
 def leaky_relu_gradient(grad: Array, x: Array, slope: float) -> Any:
     return np.where(x > 0, grad, grad * slope)
-
-
-def scaled_exp(x: Array, scale: Array) -> Any:
-    return scale * np.exp(x)
 
 
 def sigmoid(x: Array) -> Any:
@@ -111,7 +127,8 @@ def logistic_loss_gradient(grad: Array, x: Array, y: Array) -> Any:
 
 
 _TWINS: list[Function] = [
-    np.add, np.subtract, np.multiply, np.divide, np.negative, np.absolute, np.sqrt, np.exp, scaled_exp, np.log, erf,
+    np.add, np.subtract, np.multiply, np.divide, np.negative, np.absolute, np.sqrt, inverse_sqrt, sign,
+    np.maximum, np.minimum, add_scaled, select, raised, np.sin, np.cos, np.exp, np.log, erf,
     clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient, np.tanh, tanh_gradient,
     elu, elu_gradient, gelu, gelu_gradient, estimated_gelu, estimated_gelu_gradient, silu, silu_gradient,
     softplus, softplus_gradient, squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
@@ -133,3 +150,10 @@ def evaluate(
     if reusable is not None and isinstance(function, np.ufunc) and np.broadcast(*arrays).shape == reusable.shape:
         return quiet().run(function, *operands, out=reusable)
     return quiet().run(function, *operands, *parameters)
+
+
+def choose(mask: Array, x: Array, y: Array, reusable: Array | None = None) -> Array:
+    """`np.where`, whose branches are slow on an irregular mask. The kernel reads the mask as float32."""
+    if x.dtype == FLOAT32 and backend.enabled and max(mask.size, x.size, y.size) >= LARGE // 8:
+        return quiet().run(KERNELS[select], (cast(mask, FLOAT32), x, y), (), reusable)
+    return quiet().run(np.where, mask, x, y)

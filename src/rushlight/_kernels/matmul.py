@@ -9,6 +9,7 @@ import numpy as np
 from . import backend
 from .arrays import Array, Shape, cast, contiguous, empty, is_half, runs_natively, widen
 from .backend import quiet
+from .elementwise import evaluate
 
 
 def matmul(left: Array, right: Array, bias: Array | None = None) -> Array:
@@ -18,10 +19,16 @@ def matmul(left: Array, right: Array, bias: Array | None = None) -> Array:
             return cast(matmul(widen(left), widen(right), None if bias is None else widen(bias)), left.dtype)
         return quiet().run(_matmul_twin, left, right, bias)
 
+    if left.ndim == 2 == right.ndim and (len(right) > 1 or bias is not None):
+        out = empty((len(left), right.shape[1]))
+        backend.native.matmul(left, right, bias if bias is None or bias.flags.c_contiguous else bias.copy(), out)
+        return out
+    if left.shape[-1] == 1 and bias is None:
+        return contiguous(evaluate(np.multiply, (left, right)))
     if right.ndim == 2:
         # A stack times one matrix is a single tall product.
         out = empty((*left.shape[:-1], right.shape[1]))
-        left, result = (left, out) if left.ndim == 2 else (_as_rows(left), _as_rows(out))
+        left, result = _as_rows(left), _as_rows(out)
     else:
         batch = left.shape[:-2]
         if batch != right.shape[:-2]:

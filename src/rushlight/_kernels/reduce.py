@@ -27,7 +27,7 @@ _FEW_TERMS = 1024
 
 
 def sum(array: Array, axes: Shape, squares: bool = False) -> Array:
-    """Sum the elements, or their squares, over `axes`, which stay with size 1. The error does not grow with their length."""
+    """Sum the elements or their squares over `axes`, which stay with size 1. The error does not grow with length."""
     if array.dtype is not FLOAT32 and is_half(array.dtype):
         return cast(sum(widen(array), axes, squares), array.dtype)
     if squares and not (runs_natively(array) and array.size > _FEW_TERMS and any(array.shape[a] > 1 for a in axes)):
@@ -36,6 +36,12 @@ def sum(array: Array, axes: Shape, squares: bool = False) -> Array:
         return np.asarray(quiet().run(np.add.reduce, array, axes, array.dtype, None, True))
     if not backend.enabled:
         return cast(np.asarray(quiet().run(np.add.reduce, array, axes, np.float64, None, True)), FLOAT32)
+
+    if array.flags.c_contiguous and axes and sorted(axes) == list(range(first := min(axes), end := first + len(axes))):
+        before, after = array.shape[:first], array.shape[end:]
+        out, outer, inner = empty(before + (1,) * len(axes) + after), math.prod(before), math.prod(after)
+        backend.native.sum(array.reshape(outer, -1, inner), squares, out.reshape(outer, inner))
+        return out
 
     # Take the axes as they lie in memory, and sum each run of adjacent ones, innermost first.
     order = memory_order(array)
@@ -57,6 +63,15 @@ def sum(array: Array, axes: Shape, squares: bool = False) -> Array:
     if result.size == array.size:
         result = result.copy()
     return result.reshape(shape).transpose(inverse_permutation(order))
+
+
+def sum_of_rows(array: Array) -> Array:
+    """`sum` over the first axis, which goes."""
+    if array.ndim == 2 and array.flags.c_contiguous and runs_natively(array):
+        backend.native.sum(array[None], False, out := empty((1, array.shape[1])))
+    else:
+        out = sum(array, (0,))
+    return out.reshape(array.shape[1:])
 
 
 def add_rows(table: Array, targets: Array, rows: Array) -> None:

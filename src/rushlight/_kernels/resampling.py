@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, NumpyType, along, inverse_permutation, memory_order, zeros
+from . import backend
+from .arrays import Array, NumpyType, along, cast, empty, inverse_permutation, memory_order, runs_natively, zeros
 from .backend import quiet
+from .lines import around
 
 
 class Resampling:
@@ -22,8 +24,9 @@ class Resampling:
         pairs, owners = np.unique(targets * inputs + sources, return_inverse=True)
         self.targets, self.sources = np.divmod(pairs, inputs)
         self.weights = np.bincount(owners, weights).astype(weights.dtype)
+        self._starts = np.searchsorted(self.targets, np.arange(outputs + 1))
         # Round `r` holds the r-th term of every output that has one, so no output is in a round twice.
-        ranks = np.arange(len(pairs)) - np.searchsorted(self.targets, self.targets)
+        ranks = np.arange(len(pairs)) - self._starts[self.targets]
         self._rounds = [np.flatnonzero(ranks == rank) for rank in range(ranks.max() + 1)]
 
     @functools.cached_property
@@ -33,6 +36,12 @@ class Resampling:
     def apply(self, array: Array, axis: int) -> Array:
         """The resized array, with its axes in the same memory order."""
         order = memory_order(array)
+        if runs_natively(array):
+            shape = [array.shape[each] if each != axis else self.outputs for each in order]
+            out, inner = empty(shape), order.index(axis)
+            terms = self._starts, self.sources, cast(self.weights, array.dtype)
+            backend.native.resample(around(array.transpose(order), inner), *terms, around(out, inner))
+            return out.transpose(inverse_permutation(order))
         combine = self._combine_bytes if array.dtype == np.uint8 else self._combine
         result = quiet().run(combine, array.transpose(order), order.index(axis), self.weights)
         return result.transpose(inverse_permutation(order))

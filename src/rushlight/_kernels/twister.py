@@ -45,3 +45,15 @@ def mask(state: Array, count: int, threshold: int, kept: float) -> Array:
         backend.native.random_mask(state, threshold, kept, out := empty((count,)))
         return out
     return np.where(double_words(state, count) & (2**53 - 1) < threshold, np.float32(kept), np.float32(0))
+
+
+def shuffled_range(state: Array, count: int) -> Array:
+    """The numbers below `count`, after a forward Fisher-Yates shuffle."""
+    if backend.enabled:
+        backend.native.shuffle_range(state, out := empty((count,), np.dtype(np.int64)))
+        return out
+    order = list(range(count))
+    for here, word in enumerate(words(state, max(count - 1, 0)).tolist()):
+        there = here + word % (count - here)
+        order[here], order[there] = order[there], order[here]
+    return np.array(order, np.int64)

@@ -9,7 +9,8 @@ import numpy as np
 from .._core.recording import identity, record, require_tensor
 from .._core.tensor_base import TensorBase
 from .._core.writes import deliver, in_place, zero_gradient
-from .._dtypes import float64, of_number
+from .._dtypes import float32, float64, of_number
+from .._kernels import elementwise
 from .._kernels.arrays import Array
 from .comparison import where
 from .promotion import (
@@ -38,6 +39,9 @@ def add(input: Operand, other: Operand, *old_form: Tensor, alpha: Number = 1, ou
     if old_form:
         alpha, other = _read_old_form("add", other, old_form)
     if alpha != 1 or type(alpha) is not int:
+        if type(alpha) is float and getattr(input, "dtype", None) is float32 is getattr(other, "dtype", None):
+            result = compute(elementwise.add_scaled, COMMON, input, other, parameters=(alpha,))
+            return deliver(record("AddBackward0", result, (input, identity), (other, mul, alpha)), out)
         other = _scaled("add", input, other, alpha)
     result = compute(np.add, COMMON, input, other)
     return deliver(record("AddBackward0", result, (input, identity), (other, identity)), out)
@@ -157,6 +161,8 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
         raise RuntimeError(f"Integers to negative integer powers are not allowed, but got the power {power}")
     if power == 2 and type(power) is int and not is_boolean(input):
         result = compute(np.multiply, COMMON, input, input)
+    elif power not in (2, 3, 0.5, -0.5) and type(power) in (int, float) and input.dtype is float32:  # type: ignore[union-attr]
+        result = compute(elementwise.raised, COMMON, input, parameters=(power,))
     else:
         result = compute(lambda x, _: _small_power(x, power), COMMON, input, power)
     return deliver(record("PowBackward0", result, (input, lambda grad, x: _power_rule(grad, x, power), input)), out)
@@ -233,7 +239,7 @@ def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`1 / sqrt(input)`."""
-    result = compute(lambda x: 1 / np.sqrt(x), FLOATING, input)
+    result = compute(elementwise.inverse_sqrt, FLOATING, input)
     return deliver(record("RsqrtBackward0", result, (input, lambda grad, y: -0.5 * grad * y**3, result)), out)
 
 
@@ -247,7 +253,7 @@ def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """-1, 0 or 1. The sign of a NaN is 0."""
-    result = compute(lambda x: (x > 0).astype(x.dtype) - (x < 0) if x.dtype.kind != "b" else +(x * 1), COMMON, input)
+    result = compute(elementwise.sign, COMMON, input)
     return deliver(record("SignBackward0", result, (input, zero_gradient)), out)
 
 

@@ -76,11 +76,15 @@ def to(
     memory_format: memory_format | None = None,
 ) -> Tensor:
     """The tensor in another dtype or memory format, or in those of another tensor; itself if it already is."""
+    if len(targets) == 1 and not (device or dtype or copy or memory_format):
+        target = targets[0]
+        if target == "cpu" if type(target) is str else target is input.dtype:
+            return input
     flags = []
     for target in targets:
         if isinstance(target, TensorBase):
             dtype = _dtypes.FROM_NUMPY[target._array.dtype]
-        elif isinstance(target, _dtypes.dtype | type):
+        elif isinstance(target, (_dtypes.dtype, type)):
             dtype = _dtypes.resolve(target, input.dtype)
         elif isinstance(target, bool):
             flags.append(target)

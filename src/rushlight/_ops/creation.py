@@ -17,7 +17,7 @@ from .._core.recording import require_tensor
 from .._core.shapes import Dims, integers, new_shape
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
-from .._kernels import arrays
+from .._kernels import arrays, lines, quiet
 from .conversion import tensor
 from .copying import allocate, allocate_like
 from .promotion import Number, Operand, checked_number
@@ -283,7 +283,11 @@ def arange(
     count = int(-((first - last) // stride)) if whole else math.ceil((last - first) / stride)
     if not dtype.is_floating_point:
         first, stride = int(first), int(stride)
-    result = wrap(arrays.cast(first + stride * np.arange(count, dtype=np.int64), dtype._numpy))
+    if dtype is _dtypes.int64 and abs(first + count * stride) < 2**53 > abs(first):
+        result = wrap(quiet().run(np.arange, first, first + count * stride, stride, np.int64))
+    else:
+        result = wrap(arrays.empty((count,), dtype._numpy))
+        lines.ramp(result._array, first, stride)
     return created(result, out, device, layout, requires_grad)
 
 
@@ -307,9 +311,10 @@ def linspace(
     if not dtype.is_floating_point:
         first, last = int(first), int(last)
     # Each half counts from its own end, so both ends are exact.
-    positions, step = np.arange(steps), (last - first) / max(steps - 1, 1)
-    values = np.where(positions < max(steps // 2, 1), first + step * positions, last - step * positions[::-1])
-    result = wrap(arrays.cast(values, dtype._numpy))
+    result, step = wrap(arrays.empty((steps,), dtype._numpy)), (last - first) / max(steps - 1, 1)
+    half = max(steps // 2, 1)
+    lines.ramp(result._array[:half], first, step)
+    lines.ramp(result._array[half:], last, step, offset=half - steps + 1)
     return created(result, out, device, layout, requires_grad)
 
 

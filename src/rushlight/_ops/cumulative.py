@@ -12,8 +12,8 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import axes_of, axis_of, numpy_names
 from .._core.tensor_base import wrap
 from .._core.writes import deliver, in_place
-from .._kernels import quiet
-from .._kernels.arrays import Array, along, cast, empty, widen
+from .._kernels import lines, quiet
+from .._kernels.arrays import Array, along, cast, widen
 from . import results
 from .gather import take_along
 from .joining import cat
@@ -28,11 +28,7 @@ __all__ = ["cummax", "cummin", "cumprod", "cumsum", "logcumsumexp", "prod"]
 
 
 def _accumulate(join: np.ufunc, input: Tensor, axis: int, from_end: bool = False) -> Tensor:
-    """Floats accumulate in float64, or a long float32 sum would stop growing."""
-    array = np.atleast_1d(widen(input._array))
-    totals = empty(array.shape, np.dtype(np.float64) if array.dtype.kind == "f" else array.dtype)
-    direction = along(axis, slice(None, None, -1 if from_end else 1))
-    quiet().run(join.accumulate, array[direction], axis, totals.dtype, totals[direction])
+    totals = lines.accumulate(join, np.atleast_1d(widen(input._array)), axis, from_end)
     return wrap(cast(totals, input._array.dtype).reshape(input._array.shape))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _dtypes
-from .._core.device import Device, contiguous_format, layout, require_cpu
+from .._core.device import Device, layout, require_cpu
 from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, new_shape
 from .._core.tensor_base import settle, wrap
@@ -15,6 +15,7 @@ from .._core.views import record_view
 from .._core.writes import check_writable, deliver
 from .._dtypes import dtype as DType
 from .._kernels.arrays import Array, Shape, cast, copy_into, zeros
+from .._kernels.elementwise import choose
 from .copying import clone
 from .gather import deliver_exactly
 from .indexing import put
@@ -94,15 +95,30 @@ def _diagonal_indices(shape: Shape, restarts: bool) -> list[Tensor]:
     return [wrap(rows[inside]), *[wrap(columns[inside])] * (len(shape) - 1)]
 
 
-def _triangle(rows: int, columns: int, offset: int, upper: bool) -> Array:
-    """The mask of the elements on and above a diagonal, or on and below it."""
-    offset = max(-rows - 1, min(offset, columns + 1))
-    return ~np.tri(rows, columns, offset - 1, bool) if upper else np.tri(rows, columns, offset, bool)
+def _triangle(rows: int, columns: int, offset: int, upper: bool, dtype: type = bool) -> Array:
+    """The mask of the elements on and above a diagonal, or on and below it, as overlapping views of one line."""
+    line: Array = np.zeros(rows + columns + 1, dtype)
+    diagonal = rows + max(-rows, min(offset, columns))
+    line[slice(diagonal, None) if upper else slice(diagonal + 1)] = 1
+    return np.ndarray((rows, columns), dtype, line, rows * line.itemsize, (-line.itemsize, line.itemsize))
+
+
+def _check_matrices(name: str, input: Tensor) -> None:
+    require_tensor(name, input)
+    if input.ndim < 2:
+        raise RuntimeError(f"{name}: input tensor must have at least 2 dimensions, but got shape {list(input.shape)}")
+
+
+def _triangle_of(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
+    _check_matrices(name, input)
+    array = input._array
+    inside = _triangle(array.shape[-2], array.shape[-1], offset, upper, np.float32)
+    result = wrap(choose(inside, array, np.zeros((), array.dtype)))
+    return record(f"{name.title()}Backward0", result, (input, lambda grad: _triangle_of(name, grad, offset, upper)))
 
 
 def _keep_triangle(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
-    if input.ndim < 2:
-        raise RuntimeError(f"{name}: input tensor must have at least 2 dimensions, but got shape {list(input.shape)}")
+    _check_matrices(name, input)
     check_writable(name, input, recorded=False)
     outside = ~_triangle(input.shape[-2], input.shape[-1], offset, upper)
     return fill_where(f"{name.title()}Backward0", input, wrap(outside), 0)
@@ -120,12 +136,12 @@ def triu_(input: Tensor, diagonal: int = 0) -> Tensor:
 
 def tril(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Each matrix with zeros above a diagonal."""
-    return deliver_exactly("tril", tril_(clone(input, memory_format=contiguous_format), diagonal), out)
+    return deliver_exactly("tril", _triangle_of("tril", input, diagonal, upper=False), out)
 
 
 def triu(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Each matrix with zeros below a diagonal."""
-    return deliver_exactly("triu", triu_(clone(input, memory_format=contiguous_format), diagonal), out)
+    return deliver_exactly("triu", _triangle_of("triu", input, diagonal, upper=True), out)
 
 
 def _triangle_indices(name: str, size: Shape, offset: int, dtype: DType | None, upper: bool) -> Tensor:

@@ -12,11 +12,11 @@ from .._core.shapes import Dims, axes_of, axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, cast, widen
+from .._kernels.arrays import LARGE, Array, Shape, cast, contiguous, widen
 from . import results
 from .comparison import maximum, minimum, where
 from .gather import take_along
-from .reductions import check_out_type, finish, spread_over
+from .reductions import check_out_type, finish, kept_shape, spread_over
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -156,6 +156,10 @@ def filled_axis(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
 
 def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tuple[Array, int]:
     array, axis = filled_axis(name, input, dim)
+    if array.size >= LARGE:
+        # NumPy would make the same transposed copy, but ten times slower.
+        found = find(contiguous(np.moveaxis(array, axis, -1)), -1)
+        return found.reshape(kept_shape(array.shape, (axis,))).astype(np.int64, copy=False), axis
     return find(array, axis, keepdims=True).astype(np.int64, copy=False), axis
 
 

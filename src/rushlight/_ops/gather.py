@@ -12,20 +12,13 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, check_writable, deliver
-from .._kernels import quiet, reduce
+from .._kernels import lines, quiet, reduce
 from .._kernels.arrays import Array, Shape, contiguous, copy_into, runs_natively, widen, zeros
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = ["gather", "take", "take_along_dim"]
-
-
-def key_along(index: Array, axis: int) -> tuple[Any, ...]:
-    """The NumPy key that picks `index` along `axis`, and each element's own position elsewhere."""
-    key: list[Array] = list(np.indices(index.shape, sparse=True))
-    key[axis] = index
-    return tuple(key)
 
 
 def combine_at(array: Array, function: np.ufunc, places: Array, values: Array) -> None:
@@ -61,13 +54,13 @@ def add_slices(total: Array, axis: int, index: Array, values: Array) -> None:
 def _gather(name: str, input: Tensor, index: Tensor, axis: int, lifted: Shape) -> Tensor:
     """`lifted` is the shape that gives `index` as many dimensions as the input has, and at least one."""
     shape = input._array.shape
-    picked = np.atleast_1d(input._array)[key_along(index._array.reshape(lifted), axis)]
+    picked = lines.gather(input._array.reshape(shape or (1,)), index._array.reshape(lifted), axis)
     rule = input, lambda grad, index: _add_back(grad, index, axis, lifted, shape), index
     return record(name, wrap(picked.reshape(index._array.shape)), rule)
 
 
 def _add_back(values: Tensor, index: Tensor, axis: int, lifted: Shape, shape: Shape) -> Tensor:
-    total = add_at(shape or (1,), key_along(index._array.reshape(lifted), axis), values._array.reshape(lifted))
+    total = lines.add_back(values._array.reshape(lifted), index._array.reshape(lifted), axis, shape or (1,))
     rule = values, lambda grad, index: _gather("GatherBackward0", grad, index, axis, lifted), index
     return record("ScatterAddBackward0", wrap(total.reshape(shape)), rule)
 
@@ -101,7 +94,12 @@ def deliver_exactly(name: str, result: Tensor, out: Tensor | None, *sources: obj
 
 
 def check_range(name: str, index: Array, least: int, size: int, error: type[Exception] = IndexError) -> None:
-    for extreme in (index.min(), index.max()) if index.size else ():
+    # Seen as unsigned, a negative index is huge, so one pass usually settles it.
+    if not index.size or (
+        index.dtype == np.int64 and least <= 0 and np.maximum.reduce(index.view(np.uint64), None) < size
+    ):
+        return
+    for extreme in (index.min(), index.max()):
         if not least <= extreme < size:
             raise error(f"{name}(): index {extreme} is out of bounds for a dimension with size {size}")
 

@@ -6,11 +6,13 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._core.engine import BackwardPass
 from .._core.graph import Edge, Node, edge_of, public_node
 from .._core.hooks import RemovableHandle, add_hook
 from .._core.recording import require_tensor
-from .._core.tensor_base import TensorBase, settle, wrap_shared
+from .._core.tensor_base import TensorBase, settle, wrap, wrap_shared
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -60,7 +62,7 @@ def _start(position: int, output: Tensor, seed: Tensor | None) -> tuple[Edge, Te
             raise RuntimeError(
                 f"grad can be implicitly created only for scalar outputs, not for shape {list(output.shape)}"
             )
-        return edge, output.new_ones(output._array.shape)
+        return edge, wrap(np.array(1, output._array.dtype, ndmin=output._array.ndim))
     require_tensor("backward", seed, "gradient")
     if seed._array.shape != output._array.shape:
         raise RuntimeError(

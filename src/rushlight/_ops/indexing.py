@@ -90,6 +90,10 @@ def _numpy_key(picks: Sequence[Tensor | None]) -> tuple[Any, ...]:
 
 
 def _picked(array: Array, picks: Sequence[Tensor | None]) -> Array:
+    mask = picks[0]._array if len(picks) == 1 and picks[0] is not None else None
+    if mask is not None and mask.dtype.kind == "b" and mask.shape == array.shape and array.flags.c_contiguous:
+        # NumPy's own masking branches on every element.
+        return quiet().run(array.take, np.flatnonzero(mask))
     picked: Array = quiet().run(array.__getitem__, _numpy_key(picks))
     return picked
 
@@ -112,6 +116,8 @@ def _add_at(total: Array, picks: Sequence[Tensor | None], values: Array) -> None
     key = _numpy_key(picks)
     given = [(axis, index._array) for axis, index in enumerate(picks) if index is not None]
     if all(index.dtype.kind == "b" for _, index in given):
+        if len(key) == 1 and key[0].shape == total.shape and total.flags.c_contiguous:
+            total, key = total.reshape(-1), (np.flatnonzero(key[0]),)
         quiet().run(lambda: total.__setitem__(key, total[key] + values))
     elif len(given) == 1:
         # The usual lookup of rows, `table[ids]`, which this makes about four times faster.

@@ -13,8 +13,8 @@ from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
 from .._core.views import ONE_OF_SEVERAL, view_of
 from .._core.writes import deliver
-from .._dtypes import promote_types
-from .._kernels.arrays import along, copy_into, empty, empty_channels_last, is_channels_last
+from .._dtypes import FROM_NUMPY, promote_types
+from .._kernels.arrays import LARGE, along, copy_into, empty, empty_channels_last, is_channels_last
 from .gather import check_out
 
 if TYPE_CHECKING:
@@ -37,11 +37,16 @@ def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Excep
 
 def _join(name: str, tensors: Sequence[Tensor], shape: tuple[int, ...], keys: list[Any], last: bool = False) -> Tensor:
     """A new tensor in which each key holds a tensor. A key of None skips its tensor."""
-    dtype = functools.reduce(promote_types, {tensor.dtype for tensor in tensors})._numpy
+    dtype = functools.reduce(promote_types, [FROM_NUMPY[each] for each in {t._array.dtype for t in tensors}])._numpy
     whole = empty_channels_last(shape, dtype) if last else empty(shape, dtype)
     for tensor, key in zip(tensors, keys, strict=True):
-        if key is not None:
-            copy_into(whole[key], tensor._array)
+        array = tensor._array
+        if key is None:
+            continue
+        if array.size < LARGE and array.dtype is dtype:
+            whole[key] = array
+        else:
+            copy_into(whole[key], array)
 
     def cut(grad: Tensor, needed: Sequence[object]) -> list[Tensor | None]:
         return [_part(grad, key) if wanted else None for key, wanted in zip(keys, needed, strict=True)]
@@ -57,7 +62,7 @@ def _part(grad: Tensor, key: Any) -> Tensor:
     # Outside `create_graph`, slice the array itself, which leaves a channels-last gradient as it lies.
     if mode.enabled:
         return grad[key]
-    part = wrap_shared(grad._array[key], grad._writes)
+    part = wrap_shared(grad._array[key, ...] if type(key) is int else grad._array[key], grad._writes)
     part._private = grad._private
     return part
 
@@ -108,7 +113,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
                 f"and {list(tensor.shape)} at entry {position}"
             )
     axis = axis_of(dim, len(shape) + 1)
-    keys = [along(axis, position) for position in range(len(tensors))]
+    keys = [along(axis, position) for position in range(len(tensors))] if axis else list(range(len(tensors)))
     return deliver(_join("StackBackward0", tensors, (*shape[:axis], len(tensors), *shape[axis:]), keys), out)
 
 

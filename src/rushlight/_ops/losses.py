@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.grad_mode import mode
 from .._core.recording import record
-from .._core.tensor_base import peek, wrap
+from .._core.tensor_base import wrap
 from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import Array, Shape, cast, widen, zeros
 from .activations import hardtanh
@@ -108,34 +107,11 @@ def weighted_picks(input: Tensor, key: tuple[Array, ...], weights: Array, summed
     shape = input._array.shape
     result = wrap(cast(quiet().run(pick), input._array.dtype))
     return record(
-        "NllLossBackward0", result, (input, lambda grad, w: _place_picks(grad, key, w, shape, summed), weights)
+        "NllLossBackward0", result, (input, lambda grad, w: place_picks(grad, key, w, shape, summed), weights)
     )
 
 
-def log_softmax_picks(logits: Tensor, axis: int, key: tuple[Array, ...], weights: Array, summed: bool) -> Tensor:
-    """`weighted_picks` of `log_softmax(logits)`, with a gradient that takes one pass."""
-    shape = logits._array.shape
-
-    def derivative(grad: Tensor, log_probabilities: Tensor) -> Tensor:
-        if mode.enabled:
-            placed = _place_picks(grad, key, weights, shape, summed)
-            return placed - log_probabilities.exp() * placed.sum(axis, keepdim=True)
-        return wrap(quiet().run(gradient, widen(grad._array), widen(log_probabilities._array)))
-
-    def gradient(grad: Array, log_probabilities: Array) -> Any:
-        picked = np.where(weights == 0, 0, grad * weights)
-        against = np.asarray(-picked).reshape((*shape[:axis], 1, *shape[axis + 1 :]))
-        result = elementwise.evaluate(elementwise.scaled_exp, (log_probabilities, against))
-        result[key] += picked
-        return result
-
-    # Its history stays out of this op's own, and is followed only by a second derivative.
-    log_probabilities = logits.log_softmax(axis)
-    result = weighted_picks(peek(log_probabilities), key, weights, summed)
-    return record("NllLossBackward0", result, (logits, derivative, log_probabilities))
-
-
-def _place_picks(values: Tensor, key: tuple[Array, ...], weights: Array, shape: Shape, summed: bool) -> Tensor:
+def place_picks(values: Tensor, key: tuple[Array, ...], weights: Array, shape: Shape, summed: bool) -> Tensor:
     """The adjoint of `weighted_picks`."""
     whole = zeros(shape, values._array.dtype)
     quiet().run(lambda: whole.__setitem__(key, np.where(weights == 0, 0, widen(values._array) * weights)))

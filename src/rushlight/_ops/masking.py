@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core.recording import identity, record, require_tensor
+from .._core.recording import Rule, identity, record, require_tensor
 from .._core.shapes import broadcast_shapes_of, check_broadcasts_to
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, check_writable, write
-from .._kernels.arrays import Array, copy_into, empty
+from .._kernels.arrays import Array, copy_into, empty, is_expanded
+from .._kernels.elementwise import choose
 from .gather import deliver_exactly
 from .indexing import pick, put
 from .promotion import Operand, checked_number, require_same_type
@@ -49,13 +50,20 @@ def _broadcast_copy(name: str, input: Tensor, mask: Tensor) -> Tensor:
 def fill_where(name: str, input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """`masked_fill_` for a mask that is known to fit, recorded under `name`."""
     number = fill_value("masked_fill_", input, value)
-    return write(
-        name,
-        input,
-        lambda array: np.copyto(array, number, where=mask._array),
+
+    def change(array: Array) -> None:
+        if is_expanded(array):
+            np.copyto(array, number, where=mask._array)
+        elif (filled := choose(mask._array, number, array, reusable=array)) is not array:
+            copy_into(array, filled)
+
+    return write(name, input, change, *_fill_rules(input, mask, value), allow_expanded=True)
+
+
+def _fill_rules(input: Tensor, mask: Tensor, value: Operand) -> tuple[Rule, Rule]:
+    return (
         (input, lambda grad, mask: masked_fill(grad, mask, 0), mask),
         (value, lambda grad, mask: masked_fill(grad, ~mask, 0), mask),
-        allow_expanded=True,
     )
 
 
@@ -69,7 +77,10 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """`value` where the mask holds, and `input` elsewhere."""
-    return fill_where("MaskedFillBackward0", _broadcast_copy("masked_fill", input, mask), mask, value)
+    _check_mask("masked_fill", input, mask)
+    broadcast_shapes_of((input._array.shape, mask._array.shape))
+    filled = choose(mask._array, fill_value("masked_fill", input, value), input._array)
+    return record("MaskedFillBackward0", wrap(filled), *_fill_rules(input, mask, value))
 
 
 def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from .. import _dtypes
+from .._core.grad_mode import mode
 from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import peek
@@ -81,7 +82,10 @@ def _length(x: Tensor, order: float, axes: Shape, keepdim: bool) -> Tensor:
 def _norm_derivative(grad: Tensor, x: Tensor, length: Tensor, order: float, axes: Shape) -> Tensor:
     """Where the norm has a corner or a cusp, the derivative is taken to be zero."""
     if order == 2:
-        return grad * where(length == 0, 0, x / length)
+        if mode.enabled:
+            return grad * where(length == 0, 0, x / length)
+        # Dividing by infinity gives that zero, without a pass over `x` to choose it.
+        return grad * (x / where(length == 0, math.inf, length))
     if order == 1:
         return grad * x.sign()
     if order == 0:

@@ -11,7 +11,7 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import integers
 from .._core.tensor_base import wrap
 from .._kernels import quiet
-from .._kernels.arrays import Array, copy, copy_into, empty_like, trailing
+from .._kernels.arrays import Array, copy, copy_into, empty_like, memory_order, trailing
 from .convolution import images_like
 from .promotion import checked_number
 
@@ -57,10 +57,18 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     return _constant(result, crops, 0) if min(amounts) < 0 and mode != "circular" else result
 
 
-def _enlarged(array: Array, margins: _Margins) -> Array:
-    """An array in the same memory order, with the elements in place and the margins not yet set."""
+def _enlarged(array: Array, margins: _Margins, filler: Array | None = None) -> Array:
+    """An array in the same memory order, with the elements in place, and in the margins `filler` or anything."""
     shape = [size + before + after for size, (before, after) in zip(array.shape, margins, strict=True)]
     result = empty_like(array, shape=shape)
+    if filler is not None and array.ndim and max(margins[memory_order(array)[-1]]) > 0:
+        # One fill of everything is quicker than a few elements on each line.
+        copy_into(result, filler)
+    elif filler is not None:
+        for axis, (before, after) in enumerate(margins):
+            if before > 0 or after > 0:
+                along = result.swapaxes(0, axis)
+                along[: max(before, 0)] = along[max(len(along) - max(after, 0), 0) :] = filler
     kept = [slice(max(-b, 0), max(size + min(a, 0), 0)) for size, (b, a) in zip(array.shape, margins, strict=True)]
     source = array[trailing(kept)]
     placed = [slice(max(b, 0), max(b, 0) + size) for size, (b, _) in zip(source.shape, margins, strict=True)]
@@ -69,12 +77,7 @@ def _enlarged(array: Array, margins: _Margins) -> Array:
 
 
 def _constant(input: Tensor, margins: _Margins, value: float) -> Tensor:
-    filler = checked_number(value, input.dtype)
-    result = _enlarged(input._array, margins)
-    for axis, (before, after) in enumerate(margins):
-        if before > 0 or after > 0:
-            along = result.swapaxes(0, axis)
-            along[: max(before, 0)] = along[max(len(along) - max(after, 0), 0) :] = filler
+    result = _enlarged(input._array, margins, checked_number(value, input.dtype))
     undo = [(-before, -after) for before, after in margins]
     return record("ConstantPadNdBackward0", images_like(result, input), (input, lambda grad: _constant(grad, undo, 0)))
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["set_printoptions"]
 
 
-@dataclasses.dataclass
-class _Options:
+class _Options(NamedTuple):
     precision: int = 4
     threshold: float = 1000
     edgeitems: int = 3
@@ -49,7 +47,7 @@ def set_printoptions(
         "linewidth": linewidth,
     }
     changes = {name: value for name, value in given.items() if value is not None}
-    _options = dataclasses.replace(_options if profile is None else _PROFILES[profile], sci_mode=sci_mode, **changes)
+    _options = (_options if profile is None else _PROFILES[profile])._replace(sci_mode=sci_mode, **changes)
 
 
 class _NumberFormat:

@@ -13,8 +13,7 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, integers, new_shape, numpy_names
 from .._core.tensor_base import TensorBase, settle, wrap
 from .._core.views import record_view
-from .._kernels import quiet
-from .._kernels.arrays import Shape, along, copy_into, empty
+from .._kernels.arrays import Shape, along, copy_into, empty, empty_like
 from .copying import allocate_like, clone
 from .slices import index_add_, index_select
 
@@ -74,8 +73,15 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     if given and input.ndim == 0:
         raise IndexError(f"roll: dimensions {list(given)} were given, but the tensor has none")
     axes = [axis_of(dim, input.ndim) for dim in given]
-    rolled = quiet().run(np.roll, input._array, steps, axes or None)
-    return record("RollBackward0", wrap(rolled), (input, roll, [-step for step in steps], given))
+    rolled = input._array if axes else input._array.reshape(-1)
+    for step, axis in zip(steps, axes or [0], strict=True):
+        source, rolled, moved = rolled, empty_like(rolled), step % rolled.shape[axis]
+        kept = source.shape[axis] - moved
+        copy_into(rolled[along(axis, slice(moved, None))], source[along(axis, slice(kept))])
+        copy_into(rolled[along(axis, slice(moved))], source[along(axis, slice(kept, None))])
+    return record(
+        "RollBackward0", wrap(rolled.reshape(input._array.shape)), (input, roll, [-step for step in steps], given)
+    )
 
 
 def repeat(input: Tensor, *sizes: Dims, repeats: Sequence[int] | None = None) -> Tensor:

@@ -14,7 +14,7 @@ from .._core.shapes import Dims, axes_of, numpy_names
 from .._core.tensor_base import wrap, wrap_shared
 from .._core.writes import deliver
 from .._kernels import quiet, reduce
-from .._kernels.arrays import Array, Shape, cast, widen
+from .._kernels.arrays import Array, Shape, broadcast, cast, widen
 from .comparison import where
 from .promotion import widened
 
@@ -39,7 +39,7 @@ def spread_over(grad: Tensor, shape: Shape, axes: Shape) -> Tensor:
     if mode.enabled:
         return grad.reshape(kept_shape(shape, axes)).expand(shape)
     # The same view, but one that leaves a channels-last gradient as it lies.
-    return wrap_shared(np.broadcast_to(grad._array.reshape(kept_shape(shape, axes)), shape), grad._writes)
+    return wrap_shared(broadcast(grad._array.reshape(kept_shape(shape, axes)), shape), grad._writes)
 
 
 def require_floats(name: str, input: Tensor) -> None:

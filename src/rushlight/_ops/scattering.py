@@ -14,8 +14,9 @@ from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, in_place, write
 from .._kernels.arrays import Array, copy_into, empty, is_half
+from .._kernels.lines import key_along
 from .copying import clone
-from .gather import check_index, combine_at, deliver_exactly, flat_places, gather, key_along
+from .gather import check_index, combine_at, deliver_exactly, flat_places, gather
 from .joining import cat
 from .promotion import Number, Operand, checked_number, require_same_type
 

@@ -12,7 +12,7 @@ from .._core.recording import require_tensor
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels.arrays import Array, cast, widen
-from .comparison import where
+from .comparison import positions_of_nonzero, where
 from .promotion import Operand, common_type, number_as_array
 from .reductions import check_out_type
 
@@ -25,7 +25,8 @@ __all__ = ["argwhere", "bucketize", "isin", "nonzero", "searchsorted"]
 def argwhere(input: Tensor) -> Tensor:
     """The index of each element that is not zero, one to a row."""
     require_tensor("argwhere", input)
-    return wrap(np.argwhere(widen(input._array)).astype(np.int64, order="C"))
+    columns = positions_of_nonzero(np.atleast_1d(input._array))
+    return wrap(np.stack(columns, 1)[:, : input.ndim])
 
 
 def nonzero(input: Tensor, *, out: Tensor | None = None, as_tuple: bool = False) -> Any:

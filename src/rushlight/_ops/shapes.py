@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
-import numpy as np
-
 from .._core.graph import set_history
 from .._core.recording import identity, needs_grad, record, require_tensor
 from .._core.shapes import Dims, Size, axes_of, axis_of, broadcast_shapes_of, integers, new_shape, numpy_names
@@ -15,7 +13,7 @@ from .._core.tensor_base import settle, wrap
 from .._core.views import record_view
 from .._core.writes import check_writable, commit
 from .._dtypes import dtype as DType
-from .._kernels.arrays import Shape, contiguous, inverse_permutation
+from .._kernels.arrays import Shape, broadcast, contiguous, inverse_permutation
 from .storage import as_strided, reinterpret
 
 if TYPE_CHECKING:
@@ -29,13 +27,13 @@ __all__ = [
 _Arguments = ParamSpec("_Arguments")
 
 
-def _infer(shape: Shape, input: Tensor) -> Shape:
-    """Replace a -1 by the size that makes the shape fit."""
+def _fitting(shape: Shape, input: Tensor) -> Shape:
+    """Check that a shape, in which one size may be -1, fits."""
     count, known = input._array.size, math.prod(shape)
     if known == count and (not shape or min(shape) >= 0):
         return shape
-    if shape.count(-1) == 1 and min(shape) == -1 and known != 0 and count % known == 0:
-        return tuple(count // -known if size == -1 else size for size in shape)
+    if known < 0 and count % known == 0 and shape.count(-1) == 1 and min(shape) == -1:
+        return shape  # NumPy fills it in
     raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}, with shape {list(input.shape)}")
 
 
@@ -44,7 +42,7 @@ def _reshape(name: str, input: Tensor, shape: Shape, may_copy: bool = True) -> T
     old = array.shape
     rule = input, lambda grad: _reshape("ViewBackward0", grad, old)
     try:
-        reshaped = array.reshape(shape, copy=False)
+        reshaped = array.reshape(shape) if array.flags.c_contiguous else array.reshape(shape, copy=False)
     except ValueError:
         if may_copy:
             return record("UnsafeViewBackward0", wrap(contiguous(array).reshape(shape)), rule)
@@ -58,7 +56,7 @@ def _reshape(name: str, input: Tensor, shape: Shape, may_copy: bool = True) -> T
 def reshape(input: Tensor, *sizes: Dims, shape: Sequence[int] | None = None) -> Tensor:
     """The same elements in another shape: a view if the strides allow it, and otherwise a copy."""
     require_tensor("reshape", input)
-    return _reshape("ViewBackward0", input, _infer(integers("reshape", sizes, shape), input))
+    return _reshape("ViewBackward0", input, _fitting(integers("reshape", sizes, shape), input))
 
 
 def view(input: Tensor, *sizes: Dims | DType, size: Sequence[int] | None = None, dtype: DType | None = None) -> Tensor:
@@ -67,7 +65,7 @@ def view(input: Tensor, *sizes: Dims | DType, size: Sequence[int] | None = None,
         sizes = (*sizes, dtype)
     if len(sizes) == 1 and isinstance(sizes[0], DType) and size is None:
         return reinterpret(input, sizes[0])
-    return _reshape("ViewBackward0", input, _infer(integers("view", sizes, size), input), may_copy=False)
+    return _reshape("ViewBackward0", input, _fitting(integers("view", sizes, size), input), may_copy=False)
 
 
 def view_as(input: Tensor, other: Tensor) -> Tensor:
@@ -120,10 +118,12 @@ def squeeze(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
     """Drop the dimensions of size 1: all of them, or those among `dim`."""
     require_tensor("squeeze", input)
     shape = input._array.shape
-    dims = integers("squeeze", (dim, *more)) if dim is not None else None
-    axes = () if dims == () else axes_of(dims, len(shape))
-    kept = tuple(size for axis, size in enumerate(shape) if size != 1 or axis not in axes)
-    return _reshape("SqueezeBackward0" if dim is None else "SqueezeBackward1", input, kept)
+    if dim is None:
+        return _reshape("SqueezeBackward0", input, input._array.squeeze().shape)
+    dims = (dim,) if type(dim) is int and not more else integers("squeeze", (dim, *more))
+    axes = axes_of(dims, len(shape)) if dims else ()
+    kept = [size for axis, size in enumerate(shape) if size != 1 or axis not in axes]
+    return _reshape("SqueezeBackward1", input, tuple(kept))
 
 
 @numpy_names
@@ -144,6 +144,8 @@ def permute(input: Tensor, *order: Dims, dims: Sequence[int] | None = None) -> T
     """Reorder the dimensions."""
     require_tensor("permute", input)
     given = integers("permute", order, dims)
+    if sorted(given) == list(range(input._array.ndim)):
+        return _permute("PermuteBackward0", input, given)
     axes = [axis_of(dim, len(given)) for dim in given] if len(given) == input.ndim else []
     if len(given) != input.ndim or len(set(axes)) != input.ndim:
         raise RuntimeError(f"permute: {list(given)} does not name each dimension of shape {list(input.shape)} once")
@@ -206,16 +208,16 @@ def expand(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Te
     """Repeat dimensions of size 1, and add leading ones, without copying. A size of -1 keeps a dimension."""
     array, wanted = settle(input), integers("expand", sizes, size)
     new = len(wanted) - array.ndim
-    shape = tuple(array.shape[axis - new] if n == -1 and axis >= new >= 0 else n for axis, n in enumerate(wanted))
+    shape = wanted
+    if -1 in wanted and new >= 0:
+        shape = tuple([array.shape[axis - new] if n == -1 and axis >= new else n for axis, n in enumerate(wanted)])
     try:
-        expanded = np.broadcast_to(array, shape)
+        expanded = broadcast(array, shape)
     except ValueError:
         raise RuntimeError(
             f"The expanded size {list(wanted)} must match the existing size {list(array.shape)} in every "
             "non-singleton dimension"
         ) from None
-    if array.flags.writeable:
-        expanded.flags.writeable = True
     return record_view("ExpandBackward0", expanded, (input, identity))
 
 

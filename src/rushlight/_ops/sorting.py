@@ -12,7 +12,7 @@ from .._core.recording import require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import wrap
 from .._core.writes import check_no_overlap, deliver
-from .._kernels.arrays import Array, along, widen
+from .._kernels.arrays import LARGE, Array, along, widen
 from . import results
 from .cumulative import last_marked
 from .extremes import filled_axis, shared_extreme
@@ -31,11 +31,39 @@ def _comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
 
 def _order(array: Array, axis: int, descending: bool = False) -> Array:
     """The indices that sort `array`, leaving equal elements in the order they had."""
+    if array.dtype == np.float32 and array.size >= 1024 and array.shape[axis] < 2**32:
+        return _order_floats(array, axis, descending)
     if not descending:
         return array.argsort(axis, kind="stable").astype(np.int64, copy=False)
     # Negating would misplace NaN and the smallest integer, so sort the mirror image instead.
     mirrored: Array = array.shape[axis] - 1 - _order(np.flip(array, axis), axis)
     return np.flip(mirrored, axis).copy()
+
+
+def _order_floats(array: Array, axis: int, descending: bool) -> Array:
+    """NumPy has no vectorised stable sort. But integers that hold a rank above an index never tie."""
+    bits = np.where(np.isnan(array), np.float32(np.nan), array + np.float32(0)).view(np.int32)
+    ranks = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    keys = (~ranks if descending else ranks).astype(np.int64)
+    keys <<= 32
+    keys |= np.indices(array.shape, np.int64, sparse=True)[axis]
+    keys.sort(axis)
+    keys &= 0xFFFFFFFF
+    result: Array = keys
+    return result
+
+
+def _foremost(array: Array, axis: int, k: int, largest: bool) -> Array:
+    """The indices of the `k` largest or smallest, in increasing order."""
+    size = array.shape[axis]
+    boundary, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))
+    if axis == array.ndim - 1 and array.size >= LARGE and not np.isnan(array).any():
+        # Partitioning values is several times quicker than partitioning indices, and enough where nothing ties.
+        limit = np.partition(array, boundary)[..., boundary, None]
+        places = np.flatnonzero(array >= limit if largest else array <= limit)
+        if len(places) == k * limit.size:
+            return (places % size).reshape(*array.shape[:-1], k).astype(np.int64, copy=False)
+    return np.sort(array.argpartition(boundary, axis)[along(axis, side)], axis).astype(np.int64, copy=False)
 
 
 @numpy_names
@@ -93,8 +121,7 @@ def topk(
     elif k == 0:
         indices = _order(array[along(axis, slice(0))], axis)
     else:
-        boundary, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))
-        chosen = np.sort(array.argpartition(boundary, axis)[along(axis, side)], axis).astype(np.int64, copy=False)
+        chosen = _foremost(array, axis, k, largest)
         indices = np.take_along_axis(chosen, _order(np.take_along_axis(array, chosen, axis), axis, largest), axis)
     return results.topk._of(take_along("TopkBackward0", input, indices, axis), out)
 

@@ -11,8 +11,9 @@ import numpy as np
 from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, numpy_names
 from .._core.writes import deliver
-from .._kernels import quiet
-from .._kernels.arrays import Array, Shape, cast, widen
+from .._kernels import quiet, reduce
+from .._kernels.arrays import LARGE, Array, Shape, cast, runs_natively, widen
+from .._kernels.elementwise import evaluate
 from .comparison import where
 from .promotion import common_type
 from .reductions import finish, kept_shape, mean, require_floats
@@ -119,6 +120,12 @@ def _dispersion(
 
 
 def _variances(array: Array, axes: Shape, count: int, freedom: float) -> Array:
+    if array.size >= LARGE and runs_natively(array):
+        # float32 will do unless the spread is near the mean's rounding error, or near the type's limits.
+        centred = evaluate(np.subtract, (array, reduce.sum(array, axes) / count))
+        squares, excess = reduce.sum(centred, axes, squares=True), np.square(reduce.sum(centred, axes)) / count
+        if ((excess < 1e-3 * squares) & (squares > 1e-30 * count) & (squares < np.inf)).all():
+            return np.asarray((squares - excess) / freedom)
     # Measured from their first element, equal values have a variance of exactly zero.
     first = array[tuple([slice(1 if axis in axes else None) for axis in range(array.ndim)])]
     deviations = np.asarray(np.subtract(array, first, dtype=np.float64))
@@ -138,11 +145,12 @@ def cov(
         )
     # With uneven weights, the degrees of freedom are a small difference of large sums.
     rows = (input if input.ndim == 2 else input.reshape(1, input.numel())).double()
-    weights = rows.new_ones(rows.shape[1])
+    weights, dtype = rows.new_ones(rows.shape[1]), common_type(input, 1.0 if aweights is None else aweights)
     if fweights is not None:
         weights = weights * _checked_weights("fweights", fweights, rows, floating=False)
     if aweights is not None:
-        weights = weights * _checked_weights("aweights", aweights, rows, floating=True)
+        aweights = _checked_weights("aweights", aweights, rows, floating=True)
+        weights = weights * aweights
     total = weights.sum()
     if weights.numel() and total == 0:
         raise RuntimeError(f"cov(): the {weights.numel()} weights sum to zero, so they cannot be normalized")
@@ -152,7 +160,7 @@ def cov(
         freedom = total.new_zeros(())
     deviations = rows - (rows * weights).sum(1, keepdim=True) / total
     covariances = deviations.mm((deviations * weights).t()) / freedom
-    return covariances.squeeze().to(common_type(input, 1.0 if aweights is None else aweights))
+    return covariances.squeeze().to(dtype)
 
 
 def _checked_weights(name: str, weights: Tensor, rows: Tensor, floating: bool) -> Tensor:

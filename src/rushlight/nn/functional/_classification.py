@@ -6,17 +6,20 @@ import warnings
 
 import numpy as np
 
-from ..._core.recording import needs_grad, require_tensor
+from ..._core.grad_mode import mode
+from ..._core.recording import needs_grad, record, require_tensor
 from ..._core.shapes import check_broadcasts_to
-from ..._core.tensor_base import wrap
-from ..._kernels import quiet
-from ..._kernels.arrays import Array, widen
+from ..._core.tensor_base import array_of, wrap
+from ..._kernels import class_loss, quiet
+from ..._kernels.arrays import Array, runs_natively, widen
 from ..._ops import losses
 from ..._ops.promotion import require_floating, require_same_type
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced
 
 __all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_div", "nll_loss"]
+
+_LABEL = np.dtype(np.int64)
 
 
 def nll_loss(
@@ -33,6 +36,8 @@ def nll_loss(
     The mean divides by the summed class weights of the targets that are not `ignore_index`.
     """
     reduction = chosen_reduction(size_average, reduce, reduction)
+    if _suits_kernel(input, target, weight):
+        return _kernel_loss(input, target, weight, ignore_index, reduction, from_logits=False)
     return _Labels("nll_loss", input, target, weight, ignore_index).loss(input, reduction)
 
 
@@ -48,6 +53,8 @@ def cross_entropy(
 ) -> Tensor:
     """The cross entropy of logits (N, C, ...) or (C,), against class indices or against probabilities."""
     reduction = chosen_reduction(size_average, reduce, reduction)
+    if label_smoothing == 0 and _suits_kernel(input, target, weight):
+        return _kernel_loss(input, target, weight, ignore_index, reduction, from_logits=True)
     require_floating("cross_entropy", input)
     require_tensor("cross_entropy", target, "target")
     if not 0 <= label_smoothing <= 1:
@@ -65,14 +72,44 @@ def cross_entropy(
         return reduced(-terms.sum(axis), reduction)
 
     labels = _Labels("cross_entropy", input, target, weight, ignore_index)
-    if not label_smoothing:
-        return labels.loss(input, reduction, from_logits=True)
     log_probabilities = input.log_softmax(axis)
     loss = labels.loss(log_probabilities, reduction)
+    if not label_smoothing:
+        return loss
     everywhere = _by_class(log_probabilities, weight, input).sum(axis)
     uniform = -losses.expectation(everywhere, wrap(labels.kept).to(input.dtype).reshape(everywhere.shape))
     uniform = uniform.sum() / float(labels.weights.sum()) if reduction == "mean" else reduced(uniform, reduction)
     return (1 - label_smoothing) * loss + label_smoothing / input.shape[axis] * uniform
+
+
+def _suits_kernel(input: Tensor, target: Tensor, weight: Tensor | None) -> bool:
+    """Whether these are a float32 matrix, a label for each row, and perhaps a constant weight for each class."""
+    if not (isinstance(input, Tensor) and isinstance(target, Tensor)):
+        return False
+    scores, labels = input._array, target._array
+    if weight is not None and (
+        weight.shape != scores.shape[1:] or weight.dtype is not input.dtype or weight.requires_grad
+    ):
+        return False
+    return scores.ndim == 2 and labels.shape == scores.shape[:1] and labels.dtype == _LABEL and runs_natively(scores)
+
+
+def _kernel_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, reduction: str, from_logits: bool
+) -> Tensor:
+    # The history of the log-softmax stays out of this op's own. Only a second derivative follows it.
+    scores = input.log_softmax(1) if from_logits else input
+    result, terms = class_loss.loss(scores._array, target._array, array_of(weight), ignore_index, reduction)
+
+    def derivative(grad: Tensor, target: Tensor, scores: Tensor) -> Tensor:
+        labels, values = target._array, scores._array
+        if not mode.enabled:
+            return wrap(class_loss.gradient(grad._array, values, labels, ignore_index, terms, from_logits))
+        key = np.arange(len(labels)), labels * (labels != ignore_index)
+        placed = losses.place_picks(grad, key, terms[0], values.shape, summed=reduction != "none")
+        return placed - scores.exp() * placed.sum(1, keepdim=True) if from_logits else placed
+
+    return record("NllLossBackward0", wrap(result), (input, derivative, target, scores))
 
 
 def _by_class(values: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
@@ -119,20 +156,17 @@ class _Labels:
         if picked.size and not 0 <= picked.min() <= picked.max() < shape[axis]:
             wrong = picked.min() if picked.min() < 0 else picked.max()
             raise IndexError(f"Target {wrong} is out of bounds for {shape[axis]} classes")
-        positions = (np.arange(len(picked)),) if picked.ndim == 1 else np.indices(picked.shape, sparse=True)
+        positions = np.indices(picked.shape, sparse=True)
         self.key = (*positions[:axis], picked, *positions[axis:])
         precision = np.float64 if input._array.dtype == np.float64 else np.float32
         self.weights = (
             self.kept.astype(precision) if weight is None else np.asarray(widen(weight._array)[picked] * self.kept)
         )
 
-    def loss(self, scores: Tensor, reduction: str, from_logits: bool = False) -> Tensor:
+    def loss(self, log_probabilities: Tensor, reduction: str) -> Tensor:
         total = float(self.weights.sum()) if reduction == "mean" else 1.0
         factors = np.asarray(quiet().run(np.divide, self.weights, -(total or 1.0)))
-        if from_logits:
-            loss = losses.log_softmax_picks(scores, int(scores.ndim > 1), self.key, factors, reduction != "none")
-        else:
-            loss = losses.weighted_picks(scores, self.key, factors, reduction != "none")
+        loss = losses.weighted_picks(log_probabilities, self.key, factors, summed=reduction != "none")
         # The mean of nothing is NaN, but its gradient is zero.
         return loss if total else loss + float("nan")
 

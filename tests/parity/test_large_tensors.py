@@ -1,0 +1,48 @@
+"""Ops that take another path on large tensors, which PyTorch's own small samples never reach."""
+
+import numpy as np
+import pytest
+import torch
+
+import rushlight
+
+CASES = """
+    x.sort(dim=1, stable=True); odd.sort(dim=0, descending=True, stable=True); ties.argsort(dim=1, stable=True)
+    x.topk(5); x.topk(7, largest=False); x.topk(3, 0); ties.topk(4)[0].detach(); odd.topk(3)[0].detach(); x.median(1)
+    x.max(0); ties.argmin(0); odd.argmax(0); x.view(4, 30, 100).argmax(1, keepdim=True); x.view(4, 30, 100).min(0)
+    x.std(); x.var(0); (x.detach() + 1e4).std(1); (x * 0 + 0.1).std(1); (x * 1e25).std(); (x * 1e-25).std(0) * 1e25
+    x.cumsum(0); (1 + x / 50).cumprod(1); x.norm(dim=0); (x * (x[0] > 0)).norm(dim=0); x.T.norm(); x.sum((0, 1)); x.T.sum(0)
+    lib.where(x > 0, odd, 2.0); odd.masked_fill(x[0] > 0, -1); x.clone().T.masked_fill_(x.T > 1, 3); x[x > 0]; (x > 1).nonzero()
+    x.view(4, 30, 100).triu(2); odd.tril(-3); x.T.triu(500); x.clone().tril_(1); x.roll((3, -7), (0, 1)); x.T.roll(5)
+    x.gather(1, ties.long().abs()); x.gather(0, ties.long().abs()[:5]); lib.maximum(odd, x); odd.clamp(min=0); x.clamp(ties, x[0] + 1); odd.sign()
+    x.abs().pow(1.5); x.pow(-3); x.abs().rsqrt(); (x * 1e3).sin(); (x * 1e5).cos(); x.add(x[0], alpha=0.3); odd.abs().log()
+    (x * 50).long(); odd.bool(); (x > 0).float(); ties.long().double(); x.abs().byte().float(); lib.stack([x, x.double()])
+    x @ x[0]; x[:, 0] @ x; x.T @ x[:, 0]; x.flatten().dot(x.flatten()); F.linear(x[:2], x, x[:, 0]); x[:, :1] @ x[:1]
+    F.pad(x, (2, 1, 0, 3), value=2); F.pad(x.T, (2, -1)); F.pad(x[None], (1, 2, 3, 4), "reflect"); x[0].expand(3, 200, -1)
+    F.gelu(x * 4); F.gelu(x * 4, approximate="tanh"); F.silu(x * 9); F.celu(x, -0.5); F.softplus(x * 9, 2); F.logsigmoid(x * 30)
+    F.interpolate(x.view(2, 3, 40, 50), (55, 33), mode="bicubic"); F.group_norm(x.view(10, 12, 100), 3); x.T.softmax(1)
+    F.scaled_dot_product_attention(*x.view(3, 2, 100, 20), attn_mask=x[:100] > 0); F.embedding(ties.long().abs(), x)
+"""
+
+
+@pytest.mark.parametrize("code", [each.strip() for line in CASES.strip().splitlines() for each in line.split(";")])
+def test_values_and_gradients(code):
+    values = np.random.default_rng(0).standard_normal((120, 100), np.float32)
+    special = np.where(
+        values > 1.5, np.resize(np.float32([np.nan, -np.nan, np.inf, -np.inf, 0, -0.0, 1]), (120, 100)), 0
+    )
+
+    def results(lib):
+        x = lib.tensor(values, requires_grad=True)
+        odd = lib.where(x > 1.5, lib.tensor(special), x)
+        found = eval(code, {"lib": lib, "F": lib.nn.functional, "x": x, "odd": odd, "ties": x.round()})
+        found = list(found) if isinstance(found, tuple) else [found]
+        if found[0].requires_grad:
+            seed = lib.tensor(np.random.default_rng(1).standard_normal(tuple(found[0].shape)), dtype=found[0].dtype)
+            found += lib.autograd.grad(found[0], x, seed)
+        return [each.detach().numpy() for each in found]
+
+    for ours, theirs in zip(results(rushlight), results(torch), strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        largest = np.abs(theirs[np.isfinite(theirs)].astype(np.float64)).max(initial=0)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-5 * largest * (theirs.dtype.kind == "f"))
