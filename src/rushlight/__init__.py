@@ -1,10 +1,9 @@
 """Tensors, automatic differentiation and neural networks for the CPU, with PyTorch's API."""
 
-import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
-from . import _not_yet, autograd, backends, linalg, nn, optim, random, special, testing, utils
+from . import _late, autograd, backends, linalg, nn, optim, random, special, testing, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *
@@ -93,19 +92,11 @@ from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transp
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
-# These modules and functions load on first use, which keeps the start quick.
 _LATE_MODULES = {"distributions", "hub", "profiler", "serialization", "vision"}
-_LATE_FUNCTIONS = {"load": "serialization", "save": "serialization"}
+_LATE_NAMES = {"alias_torch": "compat._alias", "load": "serialization", "save": "serialization"}
+_late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES)
 
 if _typing.TYPE_CHECKING:
     from . import distributions, hub, profiler, serialization, vision
+    from .compat._alias import alias_torch
     from .serialization import load, save
-else:
-    # Hidden from type checkers, to which it would mean that every name exists.
-    def __getattr__(name: str) -> object:
-        if name in _LATE_FUNCTIONS:
-            return getattr(__getattr__(_LATE_FUNCTIONS[name]), name)
-        return _importlib.import_module(f"{__name__}.{name}") if name in _LATE_MODULES else _not_yet.refuse(name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_LATE_MODULES, *_LATE_FUNCTIONS})

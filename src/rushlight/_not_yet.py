@@ -2,22 +2,80 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
+# Names below `torch`, and below `Tensor`. A star stands for the rest of a name.
 _MISSING = {
     "complex numbers and FFT": (
-        "fft stft istft complex complex32 complex64 complex128 cfloat cdouble polar view_as_real view_as_complex"
+        "fft stft istft complex complex32 complex64 complex128 chalf cfloat cdouble polar imag view_as_real "
+        "view_as_complex linalg.eig linalg.eigvals",
+        "stft istft chalf cfloat cdouble imag",
     ),
-    "sparse tensors": "sparse sparse_coo sparse_csr sparse_coo_tensor sparse_csr_tensor",
-    "quantized tensors": "ao quantization quantize_per_tensor quantize_per_channel qint8 quint8 qint32",
-    "nested tensors": "nested jagged",
-    "function transforms": "func vmap",
-    "graph capture and export": "fx export",
+    "sparse tensors": (
+        "sparse sparse_* smm hspmm spmm sspaddmm optim.SparseAdam optim.sparse_adam",
+        "to_sparse to_sparse_coo to_sparse_csr to_sparse_csc to_sparse_bsr to_sparse_bsc sparse_mask coalesce "
+        "is_coalesced indices values crow_indices col_indices ccol_indices row_indices smm sspaddmm",
+    ),
+    "quantized tensors": (
+        "ao quantiz* dequantize fake_quantize_* qint* quint* qscheme per_tensor_* per_channel_* nn.quantized "
+        "nn.quantizable nn.qat nn.intrinsic backends.quantized",
+        "dequantize int_repr qscheme q_scale q_zero_point q_per_channel_scales q_per_channel_zero_points",
+    ),
+    "nested tensors": ("nested jagged", "to_padded_tensor"),
+    "function transforms": ("func vmap autograd.forward_ad", ""),
+    "graph capture and export": ("fx export", ""),
+    "TorchScript files": ("jit.save jit.load utils.mobile_optimizer", ""),
+    "ONNX files": ("onnx.*", ""),
+    "GPUs": ("cuda.CUDAGraph cuda.graph cuda.graphs cuda.make_graphed_callables cuda.nccl cuda.comm", ""),
+    "C++ extensions": ("utils.cpp_extension library ops", ""),
 }
 
 
-def refuse(name: str) -> NoReturn:
-    """The package's `__getattr__`."""
-    topic = next((topic for topic, names in _MISSING.items() if name in names.split()), None)
-    reason = f": {topic} are not supported yet" if topic else ""
-    raise AttributeError(f"module 'rushlight' has no attribute {name!r}{reason}")
+def explain(dotted: str) -> str:
+    """Why a name such as `rushlight.fft.rfft` is missing, or nothing if it is not one that is planned."""
+    name = dotted.partition(".")[2]
+    for topic, (patterns, methods) in _MISSING.items():
+        for pattern in (*patterns.split(), *(f"Tensor.{method}" for method in methods.split())):
+            if f"{name}.".startswith(pattern[:-1] if pattern.endswith("*") else f"{pattern}."):
+                return f"{topic} are not supported yet"
+    return ""
+
+
+def refuse(module: str, name: str) -> NoReturn:
+    """The last resort of a module's `__getattr__`."""
+    reason = explain(f"{module}.{name}")
+    raise AttributeError(f"module {module!r} has no attribute {name!r}" + (f": {reason}" if reason else ""))
+
+
+class _MissingMethod:
+    """Explains one missing name. A `__getattr__` on Tensor would slow down every attribute that exists."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, _tensor: object, _cls: type | None = None) -> NoReturn:
+        raise AttributeError(f"Tensor has no attribute {self._name!r}: {explain(f'rushlight.Tensor.{self._name}')}")
+
+
+def refuse_methods(tensor_class: type) -> None:
+    for _, methods in _MISSING.values():
+        for name in methods.split():
+            setattr(tensor_class, name, _MissingMethod(name))
+
+
+class _RefusingFinder:
+    """The last finder to be asked. `from package import name` comes here too, and would hide an AttributeError."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None) -> None:
+        if path is None or sys.modules.get(name.partition(".")[0]) is not sys.modules.get("rushlight"):
+            return
+        # `importlib.util.find_spec` only asks whether the module exists, and the answer to that is None.
+        is_question = sys._getframe(2).f_globals.get("__name__") == "importlib.util"
+        if not is_question and (reason := explain(name)):
+            raise ModuleNotFoundError(f"cannot import {name!r}: {reason}")
+
+
+sys.meta_path.append(_RefusingFinder())

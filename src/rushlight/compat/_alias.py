@@ -1,4 +1,4 @@
-"""Makes `import torch`, and `import torch.<anything>`, give rushlight's own modules."""
+"""Makes `import torch`, `import torchvision` and `import safetensors.torch` give rushlight's own modules."""
 
 from __future__ import annotations
 
@@ -6,46 +6,90 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from collections.abc import Iterator, Sequence
+from importlib.machinery import FileFinder, ModuleSpec
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-_ALIAS, _REAL = "torch", "rushlight"
+from ._version import VERSIONS
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution, DistributionFinder
+
+_ALIASES = {
+    "torch": "rushlight",
+    "torchvision": "rushlight.vision",
+    "safetensors.torch": "rushlight.serialization._safetensors_torch",
+}
 _SEARCH_PATH = os.path.join(os.path.dirname(__file__), "_search_path")
+
+
+def _is_within(name: str, package: str) -> bool:
+    return name == package or name.startswith(f"{package}.")
+
+
+def real_name(name: str) -> str | None:
+    """What rushlight calls a dotted name of PyTorch's; None for any other name."""
+    return next((real + name[len(alias) :] for alias, real in _ALIASES.items() if _is_within(name, alias)), None)
 
 
 class _AliasImporter:
     """The finder and the loader of every module under the alias."""
 
     def find_spec(self, name: str, _path: Sequence[str] | None, _target: ModuleType | None = None) -> ModuleSpec | None:
-        if name.partition(".")[0] != _ALIAS:
-            return None
-        real = importlib.util.find_spec(_REAL + name.removeprefix(_ALIAS))
+        target = real_name(name)
+        real = importlib.util.find_spec(target) if target else None
         if real is None:
             return None
         is_package = real.submodule_search_locations is not None
-        return ModuleSpec(name, self, origin=real.origin, is_package=is_package)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, origin=real.origin, loader_state=target, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, _spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, placeholder: ModuleType) -> None:
         """The import system takes whatever is in `sys.modules` afterwards, so the placeholder goes."""
-        importlib.import_module(_REAL + placeholder.__name__.removeprefix(_ALIAS))
-        # All loaded modules get their alias now. Importing one later would set it as an attribute
-        # of its package, over a function of the same name such as `autograd.gradcheck`.
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] == _REAL:
-                sys.modules[_ALIAS + name.removeprefix(_REAL)] = module
+        assert placeholder.__spec__ is not None
+        name = placeholder.__name__
+        module = importlib.import_module(placeholder.__spec__.loader_state)
+        if name in VERSIONS:
+            vars(module)["__version__"] = VERSIONS[name]
+        # The modules that are loaded below it get their alias now. Importing one later would set it as an
+        # attribute of its package, over a function of the same name such as `autograd.gradcheck`.
+        for real, loaded in list(sys.modules.items()):
+            if _is_within(real, module.__name__):
+                sys.modules[name + real.removeprefix(module.__name__)] = loaded
+
+    def find_distributions(self, context: DistributionFinder.Context | None = None) -> Iterator[Distribution]:
+        if context is not None and (name := (context.name or "").lower()) in VERSIONS:
+            from ._metadata import StandIn  # noqa: PLC0415 - importlib.metadata is slow to import
+
+            yield StandIn(name)
 
 
 def alias_torch() -> None:
-    """From now on, `import torch` gives rushlight in this process and in those that `multiprocessing` starts."""
-    loaded = sys.modules.get(_ALIAS)
-    if loaded is not None and loaded is not sys.modules[_REAL]:
-        raise RuntimeError(f"PyTorch is already imported, from {loaded.__file__}; set the alias before importing it")
+    """From now on, `import torch` gives rushlight in this process and in those that `multiprocessing` starts.
+
+    The same goes for `torchvision` and `safetensors.torch`. Call it before any of them is imported.
+    """
+    for alias, real in _ALIASES.items():
+        if (loaded := sys.modules.get(alias)) is not None and loaded is not sys.modules.get(real):
+            raise RuntimeError(
+                f"{loaded!r} is already imported. Call alias_torch() before that; in a notebook, restart the kernel"
+            )
     if not any(isinstance(finder, _AliasImporter) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasImporter())
     # A spawned child has none of our importers, but is given our `sys.path` before it imports the script.
     if _SEARCH_PATH not in sys.path:
         sys.path.insert(0 if sys.flags.safe_path else 1, _SEARCH_PATH)
+    # This process needs nothing from there, and a finder without loaders finds no files.
+    sys.path_importer_cache[_SEARCH_PATH] = FileFinder(_SEARCH_PATH)
+
+
+def import_under_alias(name: str) -> None:
+    """For the files in `_search_path`: turn the alias on, and let the true module replace the caller."""
+    # Tools that walk the package import those files under their full names.
+    if "." not in name:
+        del sys.modules[name]
+        alias_torch()
+        importlib.import_module(name)
