@@ -1,0 +1,1 @@
+"""The image operations, by topic. `functional` and `v2.functional` both offer them."""

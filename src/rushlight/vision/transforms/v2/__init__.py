@@ -1,0 +1,9 @@
+"""Transforms of whole samples: an image with its label or mask, in any nesting of tuples, lists and dicts."""
+
+from .._functional.images import InterpolationMode as InterpolationMode
+from . import functional as functional
+from ._color import *
+from ._containers import *
+from ._conversion import *
+from ._geometry import *
+from ._transform import *
