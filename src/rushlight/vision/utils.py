@@ -22,15 +22,21 @@ def _as_batch(images: Tensor | list[Tensor]) -> Tensor:
         given = [type(item).__name__ for item in images] if isinstance(images, list) else type(images).__name__
         raise TypeError(f"make_grid takes a tensor or a list of tensors, but got {given}")
     if not 2 <= images.ndim <= 4:
-        raise ValueError(f"make_grid takes images of 2 to 4 dimensions, but got shape {tuple(images.shape)}")
+        raise RuntimeError(f"make_grid takes images of 2 to 4 dimensions, but got shape {tuple(images.shape)}")
     batch = images[(None,) * (4 - images.ndim)]
     return batch.repeat(1, 3, 1, 1) if batch.shape[1] == 1 else batch
+
+
+def _fractional(values: Tensor, use: str) -> Tensor:
+    if not values.is_floating_point():
+        raise RuntimeError(f"{use} needs floating-point images, but got {values.dtype}; divide bytes by 255 first")
+    return values
 
 
 def _stretched(values: Tensor, limits: tuple[float, float] | None) -> Tensor:
     """`values` with `limits`, or else their own extremes, moved to 0 and 1."""
     low, high = limits or (float(values.min()), float(values.max()))
-    return values.clone().clamp_(low, high).sub_(low).div_(max(high - low, 1e-5))
+    return (_fractional(values, "normalize").clamp(low, high) - low) / max(high - low, 1e-5)
 
 
 @no_grad()
@@ -76,5 +82,5 @@ def save_image(
     tensor: Tensor | list[Tensor], fp: str | os.PathLike[str] | IO[bytes], format: str | None = None, **kwargs: Any
 ) -> None:
     """Saves an image with values in [0, 1], or a batch as laid out by `make_grid`, which takes the other keywords."""
-    levels = (make_grid(tensor, **kwargs) * 255 + 0.5).clamp(0, 255).to(uint8)
+    levels = (_fractional(make_grid(tensor, **kwargs), "save_image") * 255 + 0.5).clamp(0, 255).to(uint8)
     pillow().fromarray(levels.permute(1, 2, 0).numpy()).save(fp, format=format)
