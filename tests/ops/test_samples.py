@@ -114,8 +114,10 @@ def test_pointwise_forms_agree(name, shape):
         assert_all_close(gradients, expected[1:] or [np.zeros_like(each) for each in gradients], 1e-6)
 
 
-# Settings and questions about types, which are tested where they are used.
-NOT_OPS = re.compile(r"[gs]et_.*|is_.*_enabled|.*seed|can_cast|promote_types|result_type")
+# Settings, files and questions about types, which are tested where they are used.
+NOT_OPS = re.compile(
+    r"([gs]et|use)_.*|.*_enabled|.*seed|can_cast|promote_types|result_type|alias_torch|compile|load|save"
+)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ SAMPLES = [
         domain=(0.1, 2),
         order=0,
     ),
+    sample("torch.poisson(x * 30), torch.binomial((x * 90).round(), y)", (4, 5), (4, 5), domain=(0.05, 0.95), order=0),
     sample(
         "torch.empty(5).exponential_(2), torch.empty(5).cauchy_(1, 2), torch.empty(17).log_normal_(0, 1), torch.empty(5).geometric_(0.3)"
     ),

@@ -33,6 +33,15 @@ ATTENTION = [
     ),
     sample("F.scaled_dot_product_attention(x, y, z, w)", (2, 2, 3), (3, 3), (3, 2), (2, 3)),
     sample("F.scaled_dot_product_attention(x, y, y, enable_gqa=True)", (1, 4, 2, 2), (1, 2, 3, 2)),
+    sample(
+        "F.multi_head_attention_forward(x, y, y, 4, 2, z, z[:, 0], None, None, False, 0.0, w, w[0], "
+        "attn_mask=T([[False, True, False], [False, False, True]]))",
+        (2, 2, 4),
+        (3, 2, 4),
+        (12, 4),
+        (4, 4),
+        domain=(-1, 1),
+    ),
     sample("F.bilinear(x, y, z, w), F.bilinear(x[0, 0], y[0, 0], z)", (2, 1, 3), (2, 1, 2), (4, 3, 2), (4,)),
 ]
 
