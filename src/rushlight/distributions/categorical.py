@@ -34,7 +34,9 @@ class Categorical(ProbsOrLogits):
         if name == "probs":
             self._keep(name, given / given.sum(-1, keepdim=True))
         else:
-            self._keep(name, (given if given.is_floating_point() else given * 1.0).log_softmax(-1))
+            logits = (given if given.is_floating_point() else given * 1.0).log_softmax(-1)
+            # Users mask actions by writing into the logits, but the derivative needs them as they are now.
+            self._keep(name, logits.clone() if logits.requires_grad else logits)
         *batch_shape, self._num_events = given._array.shape
         super().__init__(batch_shape, validate_args=validate_args)
 

@@ -89,7 +89,8 @@ class MultivariateNormal(Distribution):
 
     def _squared_distance(self, point: Tensor) -> Tensor:
         """The squared Mahalanobis distance of `point` from the mean."""
-        factor, offset = self._unbroadcasted_scale_tril, point - self.loc
+        factor = self._unbroadcasted_scale_tril
+        offset = (point - self.loc).to(factor.dtype)
         if factor.ndim > 2:
             return solve_triangular(factor, offset.unsqueeze(-1), upper=False).square().sum((-2, -1))
         columns = offset.reshape(-1, offset.shape[-1]).t()

@@ -23,14 +23,17 @@ class Normal(LocationScale):
         return self.scale.square()
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        loc = self.loc.expand(self._extended_shape(sample_shape)) if sample_shape else self.loc
+        shape = self._extended_shape(sample_shape)
+        loc = self.loc if self.loc._array.shape == shape else self.loc.expand(shape)
         return normal(peek(loc), peek(self.scale))
 
     def _standard_draws(self, blank: Tensor) -> Tensor:
         return blank.normal_()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return self._standardized(value).square() * -0.5 - self.scale.log() - LOG_ROOT_2_PI
+        # Users anneal the scale by assigning a number to it.
+        log_scale = self.scale.log() if isinstance(self.scale, Tensor) else math.log(self.scale)
+        return self._standardized(value).square() * -0.5 - log_scale - LOG_ROOT_2_PI
 
     def cdf(self, value: Tensor) -> Tensor:
         return ((self._standardized(value) / math.sqrt(2)).erf() + 1) / 2

@@ -1,5 +1,6 @@
 """Schedules for the learning rate."""
 
+from ._schedules.base import EPOCH_DEPRECATION_WARNING as EPOCH_DEPRECATION_WARNING
 from ._schedules.base import LRScheduler
 from ._schedules.base import _LRScheduler as _LRScheduler
 from ._schedules.combined import ChainedScheduler, SequentialLR

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ..._core.device import Device, require_cpu
+from ..._core.shapes import Dims
 from ..._dtypes import dtype as DType
 from ..._ops.creation import empty
 from ..._tensor import Tensor
@@ -13,7 +12,7 @@ from ..parameter import Parameter
 from .module import Module
 
 
-def add_parameters(layer: Module, shape: Sequence[int], device: Device, dtype: DType | None, **wanted: bool) -> None:
+def add_parameters(layer: Module, shape: Dims, device: Device, dtype: DType | None, **wanted: bool) -> None:
     """Give the layer an unfilled parameter for each name that is wanted, and None for the others."""
     require_cpu(device)
     for name, is_wanted in wanted.items():

@@ -104,6 +104,21 @@ class MultiheadAttention(Module):
         output = output.transpose(0, 1)
         return output.contiguous() if is_fast else output, weights
 
+    def merge_masks(
+        self, attn_mask: Tensor | None, key_padding_mask: Tensor | None, query: Tensor
+    ) -> tuple[Tensor | None, int | None]:
+        """One mask for a batch-first `query`, and its kind: 1 for padding alone, or 2 for (N, heads, L, L)."""
+        if attn_mask is None:
+            return key_padding_mask, None if key_padding_mask is None else 1
+        batch, length, _ = query.shape
+        is_shared = attn_mask.ndim == 2
+        mask = (
+            attn_mask.expand(batch, self.num_heads, -1, -1) if is_shared else attn_mask.view(batch, -1, length, length)
+        )
+        if key_padding_mask is not None:
+            mask = mask + key_padding_mask[:, None, None].expand(-1, self.num_heads, -1, -1)
+        return mask, 2
+
     def _takes_fast_path(self, output: Tensor, *masks: Tensor | None) -> bool:
         """Whether PyTorch would give this self-attention to its inference kernel."""
         return (

@@ -40,10 +40,12 @@ def to(
     *targets: Device | _dtypes.dtype | Tensor | bool,
     device: Device = None,
     dtype: _dtypes.dtype | None = None,
+    tensor: Tensor | None = None,
     non_blocking: bool = False,
     memory_format: memory_format | None = None,
 ) -> _M:
     """Convert the floating-point tensors to a dtype, and the images among all to a memory format."""
+    targets += () if tensor is None else (tensor,)
     # Tensor.to reads the arguments. A bool tensor shows whether any of them names a type.
     chosen = Tensor().bool().to(*targets, device=device, dtype=dtype, non_blocking=non_blocking).dtype
     if not chosen.is_floating_point and (chosen is not _dtypes.bool or any(t is chosen for t in (dtype, *targets))):
@@ -77,14 +79,14 @@ def to_empty(self: _M, *, device: Device, recurse: bool = True) -> _M:
 
 
 def cpu(self: _M) -> _M:
-    """The module itself, which is always on the CPU."""
-    return self
+    """The module itself, which is always on the CPU. An overriding `_apply` is still called."""
+    return self._apply(Tensor.cpu)
 
 
 def cuda(self: _M, device: Device = None) -> _M:
-    """Raises, as it does in a CPU build of PyTorch."""
-    require_cpu(device or "cuda")
-    return self
+    """Raises, as it does in a CPU build of PyTorch. Under `rushlight run --cuda-as-cpu` it is `cpu()`."""
+    Tensor().cuda(device)
+    return cpu(self)
 
 
 def to_accelerator(name: str, error: type[Exception]) -> Callable[..., Module]:

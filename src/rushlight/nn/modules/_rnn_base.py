@@ -110,8 +110,14 @@ class RNNBase(Module):
             if weight is not getattr(self, name, None):
                 setattr(self, name, weight)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # PyTorch's pickles hold its cache of the weights, and its older ones have no `proj_size`.
+        super().__setstate__({"proj_size": 0} | {name: state[name] for name in state if name != "_flat_weights"})
+
     def flatten_parameters(self) -> None:
         """Does nothing: only a GPU needs the weights in one block of memory."""
+
+    _init_flat_weights = _update_flat_weights = flatten_parameters
 
     def reset_parameters(self) -> None:
         reset_recurrent(self, self.hidden_size)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def named_children(self: Module) -> Iterator[tuple[str, Module]]:
     """Each direct child once, with its name."""
-    return _unique((name, child) for name, child in self._modules.items() if child is not None)
+    yield from _unique((name, child) for name, child in self._modules.items() if child is not None)
 
 
 def children(self: Module) -> Iterator[Module]:

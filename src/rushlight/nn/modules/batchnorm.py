@@ -11,10 +11,11 @@ from ..._tensor import Tensor
 from .. import functional as F
 from ..parameter import Parameter
 from ._affine import add_parameters, fill
+from .lazy import _LazyNormBase
 from .module import Module
 from .utils import _require_dims
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d"]
 
 
 class _NormBase(Module):
@@ -44,7 +45,7 @@ class _NormBase(Module):
         super().__init__()
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
-        add_parameters(self, (num_features,), device, dtype, weight=affine, bias=affine and bias)
+        add_parameters(self, num_features, device, dtype, weight=affine, bias=affine and bias)
         for name in ("running_mean", "running_var"):
             self.register_buffer(name, empty(num_features, dtype=dtype) if track_running_stats else None)
         self.register_buffer("num_batches_tracked", zeros((), dtype=_dtypes.int64) if track_running_stats else None)
@@ -107,3 +108,21 @@ class BatchNorm3d(_BatchNorm):
     """Normalises each channel of (N, C, D, H, W); see `functional.batch_norm`."""
 
     _input_dims = (5,)
+
+
+class LazyBatchNorm1d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm1d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = BatchNorm1d, BatchNorm1d._input_dims
+
+
+class LazyBatchNorm2d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm2d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = BatchNorm2d, BatchNorm2d._input_dims
+
+
+class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm3d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = BatchNorm3d, BatchNorm3d._input_dims

@@ -9,8 +9,12 @@ from ..._dtypes import dtype as DType
 from ..._tensor import Tensor
 from .. import functional as F
 from .batchnorm import _NormBase
+from .lazy import _LazyNormBase
 
-__all__ = ["InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
+__all__ = [
+    "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d", "LazyInstanceNorm1d", "LazyInstanceNorm2d",
+    "LazyInstanceNorm3d",
+]  # fmt: skip
 
 
 class _InstanceNorm(_NormBase):
@@ -64,3 +68,21 @@ class InstanceNorm3d(_InstanceNorm):
     """Normalises each channel in each sample of ([N,] C, D, H, W); see `functional.instance_norm`."""
 
     _input_dims = (4, 5)
+
+
+class LazyInstanceNorm1d(_LazyNormBase, _InstanceNorm):
+    """An `InstanceNorm1d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = InstanceNorm1d, InstanceNorm1d._input_dims
+
+
+class LazyInstanceNorm2d(_LazyNormBase, _InstanceNorm):
+    """An `InstanceNorm2d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = InstanceNorm2d, InstanceNorm2d._input_dims
+
+
+class LazyInstanceNorm3d(_LazyNormBase, _InstanceNorm):
+    """An `InstanceNorm3d` that finds `num_features` itself."""
+
+    cls_to_become, _input_dims = InstanceNorm3d, InstanceNorm3d._input_dims

@@ -1,4 +1,7 @@
-"""Layers that take the size of their input from the first call, and then become their ordinary kind."""
+"""How a layer takes the size of its input from the first call, and then becomes its ordinary kind.
+
+Each lazy layer stands in the file of the layer that it becomes.
+"""
 
 from __future__ import annotations
 
@@ -9,27 +12,9 @@ from ..._core.shapes import Dims
 from ..._dtypes import dtype as DType
 from ..._tensor import Tensor
 from ..parameter import Parameter, UninitializedBuffer, UninitializedParameter, UninitializedTensorMixin, is_lazy
-from .batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d, _BatchNorm, _NormBase
-from .conv import (
-    Conv1d,
-    Conv2d,
-    Conv3d,
-    ConvTranspose1d,
-    ConvTranspose2d,
-    ConvTranspose3d,
-    _ConvNd,
-    _PlainConvNd,
-    _PlainConvTransposeNd,
-)
-from .instancenorm import InstanceNorm1d, InstanceNorm2d, InstanceNorm3d, _InstanceNorm
-from .linear import Linear
 from .module import Module
 
-__all__ = [
-    "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d", "LazyConv1d", "LazyConv2d", "LazyConv3d",
-    "LazyConvTranspose1d", "LazyConvTranspose2d", "LazyConvTranspose3d", "LazyInstanceNorm1d", "LazyInstanceNorm2d",
-    "LazyInstanceNorm3d", "LazyLinear",
-]  # fmt: skip
+__all__ = ["LazyModuleMixin"]
 
 # The mixin is always used with a Module, but users may list it on either side of one.
 if TYPE_CHECKING:
@@ -45,8 +30,8 @@ class LazyModuleMixin(_Base):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._load_hook = self.register_load_state_dict_pre_hook(_take_shapes_from_state)
-        self._initialize_hook = self.register_forward_pre_hook(_take_shapes_from_inputs, with_kwargs=True)
+        self._load_hook = self._register_load_state_dict_pre_hook(self._lazy_load_hook)
+        self._initialize_hook = self.register_forward_pre_hook(self._infer_parameters, with_kwargs=True)
 
     def initialize_parameters(self, *args: Any, **kwargs: Any) -> None:
         """Define this to `materialize` each uninitialized tensor, given the arguments of `forward`."""
@@ -56,26 +41,26 @@ class LazyModuleMixin(_Base):
         """Whether a parameter or buffer still lacks its shape."""
         return bool(_uninitialized(self))
 
+    # A pickle of a module that has not run yet names these two hooks, so they have PyTorch's names.
+
+    def _lazy_load_hook(self, state: dict[str, Any], prefix: str, *_rest: object) -> None:
+        for name, tensor in _uninitialized(self).items():
+            if isinstance(saved := state.get(prefix + name), Tensor) and not is_lazy(saved):
+                tensor.materialize(saved.shape)
+
+    def _infer_parameters(self, module: LazyModuleMixin, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        module.initialize_parameters(*args, **kwargs)
+        if module.has_uninitialized_params():
+            raise RuntimeError(f"{type(module).__name__}.initialize_parameters left out {list(_uninitialized(module))}")
+        for name in ("_load_hook", "_initialize_hook"):
+            vars(module).pop(name).remove()
+        if module.cls_to_become is not None:
+            module.__class__ = module.cls_to_become  # type: ignore[assignment]
+
 
 def _uninitialized(module: Module) -> dict[str, UninitializedTensorMixin]:
     tensors = module._parameters | module._buffers
     return {name: tensor for name, tensor in tensors.items() if isinstance(tensor, UninitializedTensorMixin)}
-
-
-def _take_shapes_from_state(module: Module, state: dict[str, Any], prefix: str, *_rest: object) -> None:
-    for name, tensor in _uninitialized(module).items():
-        if isinstance(saved := state.get(prefix + name), Tensor) and not is_lazy(saved):
-            tensor.materialize(saved.shape)
-
-
-def _take_shapes_from_inputs(module: LazyModuleMixin, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    module.initialize_parameters(*args, **kwargs)
-    if module.has_uninitialized_params():
-        raise RuntimeError(f"{type(module).__name__}.initialize_parameters left out {list(_uninitialized(module))}")
-    for name in ("_load_hook", "_initialize_hook"):
-        vars(module).pop(name).remove()
-    if module.cls_to_become is not None:
-        module.__class__ = module.cls_to_become  # type: ignore[assignment]
 
 
 class _LazyLayer(LazyModuleMixin):
@@ -102,20 +87,7 @@ class _LazyLayer(LazyModuleMixin):
             self.reset_parameters()
 
 
-class LazyLinear(_LazyLayer, Linear):
-    """A `Linear` that finds `in_features` itself."""
-
-    cls_to_become = Linear
-
-    def __init__(self, out_features: int, bias: bool = True, device: Device = None, dtype: DType | None = None) -> None:
-        super().__init__(out_features, bias, device, dtype)
-
-    def initialize_parameters(self, input: Tensor) -> None:
-        self._materialize((self.out_features, input.shape[-1]), self.out_features)
-        self.in_features = self.weight.shape[1]
-
-
-class _LazyConvNd(_LazyLayer, _ConvNd):
+class _LazyConvNd(_LazyLayer):
     def initialize_parameters(self, input: Tensor, *_args: Any, **_kwargs: Any) -> None:
         axes = len(self.kernel_size)
         if input.ndim not in (axes + 1, axes + 2):
@@ -128,7 +100,7 @@ class _LazyConvNd(_LazyLayer, _ConvNd):
         self.in_channels = self.weight.shape[0] if self.transposed else self.weight.shape[1] * self.groups
 
 
-class _LazyConv(_LazyConvNd, _PlainConvNd):
+class _LazyConv(_LazyConvNd):
     def __init__(
         self,
         out_channels: int,
@@ -146,7 +118,7 @@ class _LazyConv(_LazyConvNd, _PlainConvNd):
         super().__init__(out_channels, *window, groups, bias, padding_mode, device, dtype)
 
 
-class _LazyConvTranspose(_LazyConvNd, _PlainConvTransposeNd):
+class _LazyConvTranspose(_LazyConvNd):
     def __init__(
         self,
         out_channels: int,
@@ -165,7 +137,7 @@ class _LazyConvTranspose(_LazyConvNd, _PlainConvTransposeNd):
         super().__init__(out_channels, *window, groups, bias, dilation, padding_mode, device, dtype)
 
 
-class _LazyNormBase(_LazyLayer, _NormBase):
+class _LazyNormBase(_LazyLayer):
     def __init__(
         self,
         eps: float = 1e-5,
@@ -181,78 +153,6 @@ class _LazyNormBase(_LazyLayer, _NormBase):
 
     def initialize_parameters(self, input: Tensor) -> None:
         self._check_input_dim(input)
-        is_single = isinstance(self, _InstanceNorm) and input.ndim == self._get_no_batch_dim()
+        is_single = hasattr(self, "_get_no_batch_dim") and input.ndim == self._get_no_batch_dim()
         self.num_features = input.shape[0 if is_single else 1]
         self._materialize((self.num_features,), self.num_features)
-
-
-class LazyConv1d(_LazyConv, Conv1d):
-    """A `Conv1d` that finds `in_channels` itself."""
-
-    cls_to_become = Conv1d
-
-
-class LazyConv2d(_LazyConv, Conv2d):
-    """A `Conv2d` that finds `in_channels` itself."""
-
-    cls_to_become = Conv2d
-
-
-class LazyConv3d(_LazyConv, Conv3d):
-    """A `Conv3d` that finds `in_channels` itself."""
-
-    cls_to_become = Conv3d
-
-
-class LazyConvTranspose1d(_LazyConvTranspose, ConvTranspose1d):
-    """A `ConvTranspose1d` that finds `in_channels` itself."""
-
-    cls_to_become = ConvTranspose1d
-
-
-class LazyConvTranspose2d(_LazyConvTranspose, ConvTranspose2d):
-    """A `ConvTranspose2d` that finds `in_channels` itself."""
-
-    cls_to_become = ConvTranspose2d
-
-
-class LazyConvTranspose3d(_LazyConvTranspose, ConvTranspose3d):
-    """A `ConvTranspose3d` that finds `in_channels` itself."""
-
-    cls_to_become = ConvTranspose3d
-
-
-class LazyBatchNorm1d(_LazyNormBase, _BatchNorm):
-    """A `BatchNorm1d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = BatchNorm1d, BatchNorm1d._input_dims
-
-
-class LazyBatchNorm2d(_LazyNormBase, _BatchNorm):
-    """A `BatchNorm2d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = BatchNorm2d, BatchNorm2d._input_dims
-
-
-class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
-    """A `BatchNorm3d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = BatchNorm3d, BatchNorm3d._input_dims
-
-
-class LazyInstanceNorm1d(_LazyNormBase, _InstanceNorm):
-    """An `InstanceNorm1d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = InstanceNorm1d, InstanceNorm1d._input_dims
-
-
-class LazyInstanceNorm2d(_LazyNormBase, _InstanceNorm):
-    """An `InstanceNorm2d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = InstanceNorm2d, InstanceNorm2d._input_dims
-
-
-class LazyInstanceNorm3d(_LazyNormBase, _InstanceNorm):
-    """An `InstanceNorm3d` that finds `num_features` itself."""
-
-    cls_to_become, _input_dims = InstanceNorm3d, InstanceNorm3d._input_dims

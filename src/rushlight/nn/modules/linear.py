@@ -11,9 +11,10 @@ from ..._tensor import Tensor
 from .. import functional as F
 from .. import init
 from ..parameter import Parameter
+from .lazy import _LazyLayer
 from .module import Module
 
-__all__ = ["Bilinear", "Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "LazyLinear", "Linear"]
 
 
 class Identity(Module):
@@ -90,3 +91,16 @@ class Bilinear(Module):
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, bias={self.bias is not None}"
+
+
+class LazyLinear(_LazyLayer, Linear):
+    """A `Linear` that finds `in_features` itself."""
+
+    cls_to_become = Linear
+
+    def __init__(self, out_features: int, bias: bool = True, device: Device = None, dtype: DType | None = None) -> None:
+        super().__init__(out_features, bias, device, dtype)
+
+    def initialize_parameters(self, input: Tensor) -> None:
+        self._materialize((self.out_features, input.shape[-1]), self.out_features)
+        self.in_features = self.weight.shape[1]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
@@ -116,7 +115,9 @@ class Module(_hooks.HookTables):
                 return table[name]
         elif name == "_forward_pre_hooks":
             raise AttributeError(f"{type(self).__name__} is not set up: call super().__init__() in its __init__")
-        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'", name=name, obj=self)
+        # `jit.script` and `jit.trace` return the module itself, and scripts then try to save it.
+        hint = ": TorchScript files are not supported yet; save its state_dict()" if name == "save" else ""
+        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'{hint}", name=name, obj=self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = self.__dict__
@@ -289,8 +290,14 @@ class Module(_hooks.HookTables):
         settings, children = self.extra_repr() or "", self._child_lines()
         if not children and "\n" not in settings:
             return f"{self._get_name()}({settings})"
-        body = "\n".join([settings, *children] if settings else children)
-        return f"{self._get_name()}(\n{textwrap.indent(body, '  ', lambda _: True)}\n)"
+        lines = [*(settings.split("\n") if settings else ()), *(_addindent(child, 2) for child in children)]
+        return "\n  ".join([f"{self._get_name()}(", *lines]) + "\n)"
+
+
+def _addindent(s_: str, numSpaces: int) -> str:
+    """Indent the text after the first line. Private in PyTorch too, but many a custom `__repr__` imports it."""
+    head, *tail = s_.split("\n")
+    return "\n".join([head, *(" " * numSpaces + line if line.strip() else "" for line in tail)])
 
 
 def _empty_state() -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..optimizer import Group, Optimizer
 
 # A float, or a Tensor with one element.
 Rate: TypeAlias = Any
+EPOCH_DEPRECATION_WARNING = "passing an epoch to `scheduler.step()` is deprecated; call it once in each epoch"
 
 
 class LRScheduler:
@@ -109,7 +110,7 @@ def check_optimizer(optimizer: object) -> None:
 
 
 def warn_of_epoch_argument() -> None:
-    warnings.warn("passing an epoch to `scheduler.step()` is deprecated; call it once in each epoch", stacklevel=3)
+    warnings.warn(EPOCH_DEPRECATION_WARNING, stacklevel=3)
 
 
 def detached(rate: Rate) -> Rate:

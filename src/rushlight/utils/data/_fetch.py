@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,15 @@ from ..._ops.conversion import from_numpy
 from ..._tensor import Tensor
 from ._utils.collate import collate_tensor_fn, default_collate, default_collate_fn_map
 from .dataset import IterableDataset, Subset, TensorDataset, _samples_at
+
+
+class _BaseDataLoaderIter(Iterator[Any]):
+    """One pass over a loader. It has a length, which progress bars ask for."""
+
+    _length: Callable[[], int]
+
+    def __len__(self) -> int:
+        return self._length()
 
 
 class Source(NamedTuple):

@@ -14,13 +14,14 @@ from typing import Any
 
 from ._channel import Message, unpack
 from ._failure import Failure
+from ._fetch import _BaseDataLoaderIter
 from ._pool import Pool
 from ._worker import Exhausted, Job
 
 _LATE = object()
 
 
-class WorkerEpoch(Iterator[Any]):
+class WorkerEpoch(_BaseDataLoaderIter):
     """The iterator that the user holds. The workers stop when it is dropped, or when the program ends."""
 
     def __init__(self, schedule: Schedule, length: Callable[[], int]) -> None:
@@ -34,8 +35,9 @@ class WorkerEpoch(Iterator[Any]):
         del self
         return schedule.next_batch()
 
-    def __len__(self) -> int:
-        return self._length()
+    def _shutdown_workers(self) -> None:
+        """Stop now. Training frameworks call this, by the name that it has in PyTorch."""
+        self.schedule.pool.stop()
 
 
 class Schedule:

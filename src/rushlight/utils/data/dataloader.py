@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
 from ..._core.generator import Generator
-from ._fetch import Source
+from ._fetch import Source, _BaseDataLoaderIter
 from ._utils.collate import default_collate, default_convert
 from ._utils.worker import get_worker_info
 from .dataset import Dataset, IterableDataset
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 __all__ = ["DataLoader", "default_collate", "default_convert", "get_worker_info"]
 
 _Sample_co = TypeVar("_Sample_co", covariant=True)
+_collate_fn_t: TypeAlias = Callable[[Any], Any]
+_worker_init_fn_t: TypeAlias = Callable[[int], None]
 
 _DEFAULT_PREFETCH = 2
 # The samplers and workers are built from these, so a later change would have no effect.
@@ -49,11 +51,11 @@ class DataLoader(Generic[_Sample_co]):
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[list[Any]] | None = None,
         num_workers: int = 0,
-        collate_fn: Callable[[Any], Any] | None = None,
+        collate_fn: _collate_fn_t | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
         timeout: float = 0,
-        worker_init_fn: Callable[[int], None] | None = None,
+        worker_init_fn: _worker_init_fn_t | None = None,
         multiprocessing_context: BaseContext | str | None = None,
         generator: Generator | None = None,
         *,
@@ -123,9 +125,17 @@ class DataLoader(Generic[_Sample_co]):
         return _length(self.dataset, self._index_sampler, self.batch_size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
+        # Subclasses keep their own iterators under this name too, so it is left alone unless workers persist.
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
         if self._iterator is not None and self._iterator.schedule.pool.running:
             self._iterator.schedule.begin(iter(self._index_sampler))
-            return self._iterator
+        else:
+            self._iterator = cast("WorkerEpoch", self._get_iterator())
+        return self._iterator
+
+    def _get_iterator(self) -> _BaseDataLoaderIter:
+        """A new epoch with new workers. Endless loaders call this, by the name that it has in PyTorch."""
         keys = iter(self._index_sampler)
         # PyTorch draws a seed for its workers here even if it has none, and later draws depend on that.
         base_seed = _draw_seed(self.generator)
@@ -151,8 +161,6 @@ class DataLoader(Generic[_Sample_co]):
         schedule = _prefetch.Schedule(pool, job, prefetch_factor, self.timeout, self.in_order, self.persistent_workers)
         epoch = _prefetch.WorkerEpoch(schedule, length)
         schedule.begin(keys)
-        if self.persistent_workers:
-            self._iterator = epoch
         return epoch
 
 
@@ -181,14 +189,11 @@ class _Endless(Sampler[None]):
         return itertools.repeat(None)
 
 
-class _Epoch(Iterator[Any]):
-    """One pass over a loader without workers. It has a length, which progress bars ask for."""
+class _Epoch(_BaseDataLoaderIter):
+    """One pass over a loader without workers."""
 
     def __init__(self, fetch: Callable[[Any], Any], keys: Iterator[Any], length: Callable[[], int]) -> None:
         self._fetch, self._keys, self._length = fetch, keys, length
 
     def __next__(self) -> Any:
         return self._fetch(next(self._keys))
-
-    def __len__(self) -> int:
-        return self._length()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
@@ -14,6 +15,10 @@ from ...._ops.joining import stack
 from ...._tensor import Tensor
 
 _Rules = dict[type | tuple[type, ...], Callable[..., Any]]
+
+# Users' own collate functions import these two. The pattern finds strings and objects in a NumPy type's code.
+np_str_obj_array_pattern = re.compile("S|U|O")
+default_collate_err_msg_format = "cannot make a batch of {}; return tensors, arrays or numbers, or pass a collate_fn"
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
@@ -39,7 +44,7 @@ def collate(batch: Sequence[Any], *, collate_fn_map: _Rules | None = None) -> An
         if len(lengths := set(map(len, batch))) > 1:
             raise RuntimeError(f"the sequences in a batch must be of equal size, but have sizes {sorted(lengths)}")
         return _sequence_like(first, [collate(field, collate_fn_map=rules) for field in zip(*batch, strict=True)])
-    raise TypeError(f"cannot make a batch of {type(first)}; return tensors, arrays or numbers, or pass a collate_fn")
+    raise TypeError(default_collate_err_msg_format.format(type(first)))
 
 
 def collate_tensor_fn(batch: Sequence[Tensor], *, collate_fn_map: _Rules | None = None) -> Tensor:  # noqa: ARG001
@@ -65,7 +70,7 @@ default_collate_fn_map: _Rules = {
 def default_convert(data: Any) -> Any:
     """Turn the NumPy arrays and numbers in one sample into tensors."""
     if isinstance(data, np.ndarray | np.number | np.bool_):
-        return data if data.dtype.kind in "SUO" else as_tensor(data)
+        return data if np_str_obj_array_pattern.match(data.dtype.kind) else as_tensor(data)
     if isinstance(data, Mapping):
         return _mapping_like(data, {key: default_convert(value) for key, value in data.items()})
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
