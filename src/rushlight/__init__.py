@@ -92,11 +92,62 @@ from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transp
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
-_LATE_MODULES = {"distributions", "hub", "profiler", "serialization", "vision"}
-_LATE_NAMES = {"alias_torch": "compat._alias", "load": "serialization", "save": "serialization"}
+newaxis = None
+
+_LATE_MODULES = {
+    "_dynamo", "_inductor", "accelerator", "amp", "compiler", "cpu", "cuda", "distributions", "functional", "hub",
+    "jit", "mps", "multiprocessing", "onnx", "profiler", "serialization", "types", "version", "vision", "xpu",
+}  # fmt: skip
+_LATE_NAMES = {
+    "_ops.array_api": "asarray",
+    "_settings": """
+        are_deterministic_algorithms_enabled get_deterministic_debug_mode get_device_module get_float32_matmul_precision
+        get_num_interop_threads is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
+        set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
+    """,
+    "amp": "GradScaler",
+    "amp.autocast_mode": """
+        autocast get_autocast_dtype get_autocast_gpu_dtype is_autocast_cpu_enabled is_autocast_enabled
+    """,
+    "compat._alias": "alias_torch",
+    "compiler": "compile",
+    "cuda": "OutOfMemoryError",
+    "serialization": "UntypedStorage load save",
+}
 _late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES)
 
 if _typing.TYPE_CHECKING:
-    from . import distributions, hub, profiler, serialization, vision
+    from . import (
+        accelerator,
+        amp,
+        compiler,
+        cpu,
+        cuda,
+        distributions,
+        functional,
+        hub,
+        jit,
+        mps,
+        multiprocessing,
+        onnx,
+        profiler,
+        serialization,
+        types,
+        version,
+        vision,
+        xpu,
+    )
+    from ._ops.array_api import asarray
+    from ._settings import *
+    from .amp import GradScaler
+    from .amp.autocast_mode import (
+        autocast,
+        get_autocast_dtype,
+        get_autocast_gpu_dtype,
+        is_autocast_cpu_enabled,
+        is_autocast_enabled,
+    )
     from .compat._alias import alias_torch
-    from .serialization import load, save
+    from .compiler import compile
+    from .cuda import OutOfMemoryError
+    from .serialization import UntypedStorage, load, save

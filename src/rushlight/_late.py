@@ -9,18 +9,27 @@ from collections.abc import Collection, Mapping
 from . import _not_yet
 
 
-def load_on_first_use(package: str, modules: Collection[str] = (), names: Mapping[str, str] | None = None) -> None:
-    """Give a package `modules` of its own, and `names` from the modules that they map to, when asked for them.
+def load_on_first_use(owner: str, modules: Collection[str] = (), names: Mapping[str, str] | None = None) -> None:
+    """Give the module `owner` some `modules` of its package, and some names from others, when asked for them.
 
+    `names` maps each of those others to the names that it gives, with spaces between them.
     Asking for one of PyTorch's names that rushlight lacks then says so. Type checkers do not see the
     `__getattr__` that does this, to which it would mean that every name exists.
     """
-    namespace, homes = vars(sys.modules[package]), names or {}
+    namespace = vars(sys.modules[owner])
+    homes = {name: home for home, given in (names or {}).items() for name in given.split()}
 
     def find(name: str) -> object:
-        if name in homes:
-            namespace[name] = getattr(importlib.import_module(f".{homes[name]}", package), name)
-            return namespace[name]
-        return importlib.import_module(f".{name}", package) if name in modules else _not_yet.refuse(package, name)
+        if name not in homes and name not in modules:
+            _not_yet.refuse(owner, name)
+        module = importlib.import_module(f".{homes.get(name, name)}", namespace["__package__"])
+        namespace[name] = getattr(module, name) if name in homes else module
+        return namespace[name]
 
     namespace.update(__getattr__=find, __dir__=lambda: sorted({*namespace, *modules, *homes}))
+
+
+def explain_missing_names(owner: str) -> None:
+    """For a module with nothing to load. Only from a package does a failed `from ... import` give its reason."""
+    load_on_first_use(owner)
+    vars(sys.modules[owner]).setdefault("__path__", [])

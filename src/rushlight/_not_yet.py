@@ -10,14 +10,14 @@ from typing import NoReturn
 # Names below `torch`, and below `Tensor`. A star stands for the rest of a name.
 _MISSING = {
     "complex numbers and FFT": (
-        "fft stft istft complex complex32 complex64 complex128 chalf cfloat cdouble polar imag view_as_real "
-        "view_as_complex linalg.eig linalg.eigvals",
-        "stft istft chalf cfloat cdouble imag",
+        "fft stft istft complex complex32 complex64 complex128 chalf cfloat cdouble polar view_as_real view_as_complex "
+        "real imag conj angle linalg.eig linalg.eigvals",
+        "stft istft chalf cfloat cdouble real imag conj angle",
     ),
     "sparse tensors": (
         "sparse sparse_* smm hspmm spmm sspaddmm optim.SparseAdam optim.sparse_adam",
-        "to_sparse to_sparse_coo to_sparse_csr to_sparse_csc to_sparse_bsr to_sparse_bsc sparse_mask coalesce "
-        "is_coalesced indices values crow_indices col_indices ccol_indices row_indices smm sspaddmm",
+        "to_dense to_sparse to_sparse_coo to_sparse_csr to_sparse_csc to_sparse_bsr to_sparse_bsc sparse_mask "
+        "coalesce is_coalesced indices values crow_indices col_indices ccol_indices row_indices smm sspaddmm",
     ),
     "quantized tensors": (
         "ao quantiz* dequantize fake_quantize_* qint* quint* qscheme per_tensor_* per_channel_* nn.quantized "
@@ -46,7 +46,7 @@ def explain(dotted: str) -> str:
 
 def refuse(module: str, name: str) -> NoReturn:
     """The last resort of a module's `__getattr__`."""
-    reason = explain(f"{module}.{name}")
+    reason = "" if name.startswith("__") else explain(f"{module}.{name}")
     raise AttributeError(f"module {module!r} has no attribute {name!r}" + (f": {reason}" if reason else ""))
 
 

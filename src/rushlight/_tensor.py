@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Callable
 from typing import Any, Self
 
-from . import _dtypes
+from . import _dtypes, _not_yet
 from ._core import device as devices
 from ._core import subclasses
 from ._core.shapes import Size
@@ -199,9 +199,26 @@ class Tensor(TensorBase):
         """The tensor itself, which is always on the CPU."""
         return copying.to(self, memory_format=memory_format)
 
-    def cuda(self, device: devices.Device = None, non_blocking: builtins.bool = False) -> Tensor:
-        """Raises, as it does in a CPU build of PyTorch."""
-        return copying.to(self, device or "cuda", non_blocking)
+    def cuda(
+        self,
+        device: devices.Device = None,
+        non_blocking: builtins.bool = False,
+        memory_format: devices.memory_format | None = None,
+    ) -> Tensor:
+        """Raises, as it does in a CPU build of PyTorch. Under `rushlight run --cuda-as-cpu` it is `cpu()`."""
+        return copying.to(self, "cuda" if device is None else device, "cuda", non_blocking, memory_format=memory_format)
+
+    def get_device(self) -> builtins.int:
+        """-1, which stands for the CPU."""
+        return -1
+
+    def record_stream(self, stream: object) -> None:
+        """Raises, unless the CPU stands in for CUDA. Then there is nothing to wait for."""
+        devices.require_cuda(f"the stream {stream!r}", NotImplementedError)
+
+    def is_pinned(self) -> builtins.bool:
+        """False: pinning has no meaning on a CPU."""
+        return False
 
     def pin_memory(self) -> Tensor:
         """The tensor itself: pinning has no meaning on a CPU."""
@@ -671,3 +688,4 @@ class Tensor(TensorBase):
 
 
 bind_result_class(Tensor)
+_not_yet.refuse_methods(Tensor)

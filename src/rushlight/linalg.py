@@ -1,5 +1,6 @@
 """Linear algebra on matrices, and on batches of them in the last two dimensions."""
 
+from . import _late
 from ._ops.decompositions import cholesky, cholesky_ex, eigh, eigvalsh, qr, svd, svdvals
 from ._ops.determinants import det, slogdet
 from ._ops.least_squares import lstsq, matrix_rank, pinv
@@ -39,3 +40,5 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+_late.explain_missing_names(__name__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TypeAlias
 
 __all__ = [
@@ -10,6 +11,22 @@ __all__ = [
 ]  # fmt: skip
 
 _TYPES = ("cpu", "cuda", "mps", "xpu", "xla", "hip", "hpu", "mtia", "meta")
+# `rushlight run --cuda-as-cpu` sets this to 1. It is in the environment so that child processes inherit it.
+CUDA_AS_CPU = "RUSHLIGHT_CUDA_AS_CPU"
+
+
+def cuda_is_cpu() -> bool:
+    """Whether the CPU stands in for every CUDA device."""
+    return os.environ.get(CUDA_AS_CPU) == "1"
+
+
+def require_cuda(what: str, error: type[Exception] = AssertionError) -> None:
+    """Unless the CPU stands in for CUDA, raise the type of error that a CPU build of PyTorch has for `what`."""
+    if not cuda_is_cpu():
+        raise error(
+            f"Torch not compiled with CUDA enabled: rushlight runs on the CPU, but got {what}. "
+            "To run a script that hard-codes CUDA, use `rushlight run --cuda-as-cpu SCRIPT`"
+        )
 
 
 class device:
@@ -20,6 +37,8 @@ class device:
     def __init__(self, type: str | int | device, index: int | None = None) -> None:
         if not isinstance(type, str | int | device):
             raise TypeError(f"a device is a string, an index or a torch.device, but got {type!r}")
+        if isinstance(type, int):
+            require_cuda(f"the accelerator index {type}", RuntimeError)
         name = f"cuda:{type}" if isinstance(type, int) else str(type)
         kind, colon, number = (name if index is None else f"{name}:{index}").partition(":")
         if kind not in _TYPES or (colon and not number.isdecimal()):
@@ -81,16 +100,17 @@ channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 
 
-def require_cpu(where: Device, how: layout | None = None) -> None:
+def require_cpu(where: Device, how: layout | None = None, error: type[Exception] = AssertionError) -> None:
     if how is not None and how is not strided:
         raise NotImplementedError(f"only the strided layout is supported, but got {how!r}")
-    if where is None or where is CPU or device(where).type == "cpu":
+    # -1 is what `get_device()` gives, which scripts for CUDA pass on to `cuda()` and `to()`.
+    if where is None or where is CPU or (where == -1 and cuda_is_cpu()):
         return
-    if device(where).type == "cuda":
-        raise AssertionError(
-            f"Torch not compiled with CUDA enabled: rushlight runs on the CPU, but got device {where!r}"
-        )
-    raise RuntimeError(f"rushlight runs on the CPU, but got device {where!r}")
+    kind = device(where).type
+    if kind == "cuda":
+        require_cuda(f"device {where!r}", error)
+    elif kind != "cpu":
+        raise (error if kind == "xpu" else RuntimeError)(f"rushlight runs on the CPU, but got device {where!r}")
 
 
 def set_default_device(device: Device) -> None:

@@ -23,7 +23,7 @@ class Generator:
     device = CPU
 
     def __init__(self, device: Device = "cpu") -> None:
-        require_cpu(device)
+        require_cpu(device, error=RuntimeError)
         self._stream = Stream()
 
     def manual_seed(self, seed: SupportsInt) -> Self:
@@ -55,6 +55,13 @@ class Generator:
     def clone_state(self) -> Generator:
         """A new generator that continues as this one would."""
         return Generator().set_state(self.get_state())
+
+    # PyTorch's form: the seed, an offset that only GPUs use, and the state.
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (CPU,), (self.initial_seed(), None, self.get_state())
+
+    def __setstate__(self, state: tuple[int, None, Tensor]) -> None:
+        self.set_state(state[2])
 
 
 default_generator = Generator()

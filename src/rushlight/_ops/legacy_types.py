@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from .. import _dtypes
-from .._core.device import Device, require_cpu
+from .._core.device import Device, require_cpu, require_cuda
 from .._core.recording import identity
 from .._core.shapes import Size
 from .._core.tensor_base import TensorBase, settle
@@ -75,15 +75,18 @@ FloatTensor = _tensor_type(_dtypes.float32)
 DoubleTensor = _tensor_type(_dtypes.float64)
 
 
-def dtype_named(name: DType | type | str) -> DType:
+def dtype_named(name: DType | type | str, without_cuda: type[Exception] = RuntimeError) -> DType:
     if isinstance(name, TensorType):
+        if name.is_cuda:
+            require_cuda(f"the type torch.cuda.{name.__name__}", without_cuda)
         return name.dtype
     if isinstance(name, type) and issubclass(name, TensorBase):
         return _dtypes.get_default_dtype()
     if not isinstance(name, str):
         return _dtypes.resolve(name, _dtypes.float32)
     if name.startswith("torch.cuda."):
-        require_cpu("cuda")
+        require_cuda(f"the type {name}", without_cuda)
+        name = name.replace(".cuda", "", 1)
     if name not in _BY_NAME:
         raise ValueError(f"invalid type: {name!r}; expected one of {', '.join(_BY_NAME)}")
     return _BY_NAME[name]
@@ -105,7 +108,7 @@ def new(self: Tensor, *arguments: Any, device: Device = None) -> Tensor:
 
 def set_default_tensor_type(t: type | str, /) -> None:
     """`set_default_dtype`, given a class such as `DoubleTensor` or its name."""
-    _dtypes.set_default_dtype(dtype_named(t))
+    _dtypes.set_default_dtype(dtype_named(t, TypeError))
 
 
 def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:

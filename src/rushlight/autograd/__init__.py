@@ -1,8 +1,15 @@
 """Automatic differentiation: gradients on request, custom functions, and checks of both."""
 
+import typing as _typing
+
+from .. import _late
 from .._core.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from . import functional
 from ._gradients import backward, grad
 from .function import Function
 from .gradcheck import GradcheckError, gradcheck, gradgradcheck
 from .variable import Variable
+
+_late.load_on_first_use(__name__, {"grad_mode", "profiler"})
+if _typing.TYPE_CHECKING:
+    from . import grad_mode, profiler

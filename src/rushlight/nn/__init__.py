@@ -1,5 +1,8 @@
 """Neural networks: layers, losses, and the same as plain functions."""
 
+import typing as _typing
+
+from .. import _late
 from . import functional, init, utils
 from .modules._attention import *
 from .modules.activation import *
@@ -12,7 +15,6 @@ from .modules.dropout import *
 from .modules.flatten import *
 from .modules.fold import *
 from .modules.instancenorm import *
-from .modules.lazy import *
 from .modules.linear import *
 from .modules.loss import *
 from .modules.module import *
@@ -25,3 +27,8 @@ from .modules.sparse import *
 from .modules.transformer import *
 from .modules.upsampling import *
 from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+
+_late.load_on_first_use(__name__, {"attention", "common_types", "parallel"}, {"parallel": "DataParallel"})
+if _typing.TYPE_CHECKING:
+    from . import attention, common_types, parallel
+    from .parallel import DataParallel

@@ -1,0 +1,3 @@
+"""Where scripts tune the code generator of PyTorch's compiler."""
+
+from . import config

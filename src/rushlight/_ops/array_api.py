@@ -1,0 +1,49 @@
+"""`asarray`, through which other libraries, such as safetensors, make tensors."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _dtypes
+from .._core.device import Device, require_cpu
+from .._core.tensor_base import TensorBase
+from .conversion import as_tensor, from_numpy
+from .exchange import from_dlpack, frombuffer
+
+if TYPE_CHECKING:
+    from .._tensor import Tensor
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: _dtypes.dtype | None = None,
+    device: Device = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """A tensor that shares the memory of `obj` if it can. The bytes of a buffer are read as `dtype`."""
+    require_cpu(device)
+    source = _shared(obj, dtype or _dtypes.get_default_dtype())
+    result = as_tensor(obj if source is None else source, dtype)
+    if result is source and copy:
+        result = result.clone()
+    elif result is not source and copy is not None and not copy:
+        raise ValueError(f"a {result.dtype} tensor cannot share the memory of this {type(obj).__name__}")
+    return result if requires_grad is None else result.requires_grad_(requires_grad)
+
+
+def _shared(obj: Any, buffer_type: _dtypes.dtype) -> Tensor | None:
+    if isinstance(obj, TensorBase):
+        return as_tensor(obj)
+    if hasattr(obj, "__array__"):
+        return from_numpy(np.asarray(obj))
+    if hasattr(obj, "__dlpack__"):
+        return from_dlpack(obj)
+    try:
+        memory = memoryview(obj)
+    except TypeError:
+        return None
+    return frombuffer(memory, dtype=buffer_type)

@@ -1,0 +1,15 @@
+"""Some ops under a second path that PyTorch gives them."""
+
+from ._ops.contractions import einsum, tensordot
+from ._ops.counting import unique, unique_consecutive
+from ._ops.joining import split
+from ._ops.norms import cdist, norm
+from ._ops.shapes import broadcast_shapes, broadcast_tensors
+from ._ops.stacking import atleast_1d, atleast_2d, atleast_3d, block_diag, cartesian_prod, meshgrid
+from ._tensor import Tensor
+from .nn import functional as F
+
+__all__ = [
+    "F", "Tensor", "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes", "broadcast_tensors",
+    "cartesian_prod", "cdist", "einsum", "meshgrid", "norm", "split", "tensordot", "unique", "unique_consecutive",
+]  # fmt: skip
