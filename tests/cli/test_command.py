@@ -1,12 +1,13 @@
 """The `rushlight` command, run as users run it."""
 
-import os
+import argparse
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from rushlight import cli
+from tests.programs import python, rushlight
 
 DEMO = Path(__file__).parents[2] / "examples" / "fashion_mnist.py"
 REPORT = """
@@ -19,23 +20,13 @@ sys.exit(3)
 """
 
 
-def python(*words, folder=None, **environment):
-    return subprocess.run(
-        [sys.executable, *words], capture_output=True, text=True, cwd=folder, env=os.environ | environment
-    )
-
-
-def rushlight(*words, **options):
-    return python("-m", "rushlight", *words, **options)
-
-
 @pytest.mark.parametrize("program", [["app/__main__.py"], ["app"], ["-m", "app"], ["fails.py"], ["broken.py"]])
 def test_run_behaves_like_python(tmp_path, program):
     (tmp_path / "app").mkdir()
     files = {"app/__main__.py": REPORT, "app/helper.py": "", "helper.py": "", "fails.py": "1 / 0", "broken.py": "def"}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    words = [*program, "--", "-h", "two words", "-m"]
+    words = [*program, "--", "-h", "two words", "-m", "--cuda-as-cpu"]
     ours, theirs = rushlight("run", *words, folder=tmp_path), python(*words, folder=tmp_path)
     assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
     assert ours.returncode in (1, 3)
@@ -63,7 +54,8 @@ def test_missing_program(tmp_path):
 
 
 def test_import_loads_little_and_sets_no_alias():
-    code = "import sys, rushlight; print([m for m in ('torch', 'ml_dtypes', 'numpy.random') if m in sys.modules])"
+    unwanted = ["torch", "ml_dtypes", "numpy.random", "multiprocessing", "rushlight.cuda", "rushlight.nn.parallel"]
+    code = f"import sys, rushlight; print([m for m in {unwanted} if m in sys.modules])"
     assert python("-c", code).stdout == "[]\n"
 
 
@@ -86,5 +78,9 @@ def test_demo_names_a_damaged_file(tmp_path):
     assert f"{name} is damaged" in result.stderr
 
 
-def test_missing_feature_says_so():
-    assert "FFT are not supported yet" in python("-c", "import rushlight; rushlight.fft").stderr
+@pytest.mark.parametrize("options", ["", "-m", "--jobs 2", "--jobs=2 -m", "--cuda-as-cpu --jobs 2"])
+def test_the_value_of_an_option_is_not_taken_for_the_program(options):
+    parser = argparse.ArgumentParser()
+    actions = [*cli._add_run_options(parser), parser.add_argument("--jobs")]
+    words = f"run {options} train --jobs 3".split()
+    assert words[cli._count_own_words(words, actions) :] == ["--jobs", "3"]

@@ -3,12 +3,34 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
+from .._core.device import CUDA_AS_CPU
 from .._version import __version__
 from ._info import describe_installation
 from ._run import run_module, run_script
+
+
+def _add_run_options(run: argparse.ArgumentParser) -> list[argparse.Action]:
+    return [
+        run.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"),
+        run.add_argument(
+            "--cuda-as-cpu", action="store_true", help="let the CPU stand in for CUDA, for programs that hard-code it"
+        ),
+    ]
+
+
+def _count_own_words(words: Sequence[str], run_options: Sequence[argparse.Action]) -> int:
+    """Our words end at the name of the program to run. argparse would take a later `--` or `-h` for itself."""
+    if not words or words[0] != "run":
+        return len(words)
+    with_value = {flag for option in run_options if option.nargs != 0 for flag in option.option_strings}
+    position = 1
+    while position < len(words) and words[position].startswith("-"):
+        position += 2 if words[position] in with_value else 1
+    return position + 1
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,18 +40,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"rushlight {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show versions, threads and the kernels in use")
+    check = commands.add_parser(
+        "check",
+        help="list the PyTorch names that a project uses and rushlight lacks",
+        epilog="Nothing is run. The exit status is 1 if a name is missing, or else 2 if a file could not be read.",
+    )
+    check.add_argument("paths", metavar="PATH", nargs="+", help="a script, a notebook or a folder")
     run = commands.add_parser(
         "run",
         help="run a program like python does, with `import torch` giving rushlight",
-        usage="rushlight run (SCRIPT | -m MODULE) [ARGS ...]",
+        usage="rushlight run [OPTIONS] (SCRIPT | -m MODULE) [ARGS ...]",
+        allow_abbrev=False,
     )
-    run.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
     run.add_argument("program", metavar="SCRIPT | MODULE", help="everything after it goes to the program")
+    own = _count_own_words(words, _add_run_options(run))
 
-    # Our own words end at the program's name. argparse would take a later `--` or `-h` for itself.
-    own = next((i + 1 for i, word in enumerate(words) if i and not word.startswith("-")), len(words))
     options = parser.parse_args(words[:own])
     if options.command == "info":
         print(describe_installation())
         return 0
+    if options.command == "check":
+        from ._check import check_paths  # noqa: PLC0415 - its imports would slow the start of every run
+
+        return check_paths(options.paths)
+    if options.cuda_as_cpu:
+        os.environ[CUDA_AS_CPU] = "1"
     return (run_module if options.is_module else run_script)(options.program, words[own:])
