@@ -1,10 +1,9 @@
 """Tensors, automatic differentiation and neural networks for the CPU, with PyTorch's API."""
 
-import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
-from . import _not_yet, autograd, backends, linalg, nn, optim, random, special, testing, utils
+from . import _late, autograd, backends, linalg, nn, optim, random, special, testing, utils
 from ._core.device import *
 from ._core.generator import *
 from ._core.grad_mode import *
@@ -93,19 +92,62 @@ from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transp
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
-# These modules and functions load on first use, which keeps the start quick.
-_LATE_MODULES = {"distributions", "hub", "profiler", "serialization", "vision"}
-_LATE_FUNCTIONS = {"load": "serialization", "save": "serialization"}
+newaxis = None
+
+_LATE_MODULES = {
+    "_dynamo", "_inductor", "accelerator", "amp", "compiler", "cpu", "cuda", "distributions", "functional", "hub",
+    "jit", "mps", "multiprocessing", "onnx", "profiler", "serialization", "types", "version", "vision", "xpu",
+}  # fmt: skip
+_LATE_NAMES = {
+    "_ops.array_api": "asarray",
+    "_settings": """
+        are_deterministic_algorithms_enabled get_deterministic_debug_mode get_device_module get_float32_matmul_precision
+        get_num_interop_threads is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
+        set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
+    """,
+    "amp": "GradScaler",
+    "amp.autocast_mode": """
+        autocast get_autocast_dtype get_autocast_gpu_dtype is_autocast_cpu_enabled is_autocast_enabled
+    """,
+    "compat._alias": "alias_torch",
+    "compiler": "compile",
+    "cuda": "OutOfMemoryError",
+    "serialization": "UntypedStorage load save",
+}
+_late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES)
 
 if _typing.TYPE_CHECKING:
-    from . import distributions, hub, profiler, serialization, vision
-    from .serialization import load, save
-else:
-    # Hidden from type checkers, to which it would mean that every name exists.
-    def __getattr__(name: str) -> object:
-        if name in _LATE_FUNCTIONS:
-            return getattr(__getattr__(_LATE_FUNCTIONS[name]), name)
-        return _importlib.import_module(f"{__name__}.{name}") if name in _LATE_MODULES else _not_yet.refuse(name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_LATE_MODULES, *_LATE_FUNCTIONS})
+    from . import (
+        accelerator,
+        amp,
+        compiler,
+        cpu,
+        cuda,
+        distributions,
+        functional,
+        hub,
+        jit,
+        mps,
+        multiprocessing,
+        onnx,
+        profiler,
+        serialization,
+        types,
+        version,
+        vision,
+        xpu,
+    )
+    from ._ops.array_api import asarray
+    from ._settings import *
+    from .amp import GradScaler
+    from .amp.autocast_mode import (
+        autocast,
+        get_autocast_dtype,
+        get_autocast_gpu_dtype,
+        is_autocast_cpu_enabled,
+        is_autocast_enabled,
+    )
+    from .compat._alias import alias_torch
+    from .compiler import compile
+    from .cuda import OutOfMemoryError
+    from .serialization import UntypedStorage, load, save

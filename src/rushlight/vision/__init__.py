@@ -1,0 +1,12 @@
+"""Datasets, transforms and models for images. Under the alias, this is `torchvision`."""
+
+import typing as _typing
+
+from .. import _late
+
+if _typing.TYPE_CHECKING:
+    from . import datasets, io, models, ops, transforms, utils
+
+__all__ = ["datasets", "io", "models", "ops", "transforms", "utils"]
+
+_late.load_on_first_use(__name__, __all__)
