@@ -84,7 +84,7 @@ CREATION = [
         (1,),
     ),
     sample(
-        "torch.tensor([[1, 2]]), torch.as_tensor([True]), T([1, 2.5]), T([]), torch.Tensor([1]), torch.LongTensor([2])"
+        "torch.tensor([[1, 2]]), torch.as_tensor([True]), torch.asarray([1]), T([1, 2.5]), T([]), torch.Tensor([1]), torch.LongTensor([2])"
     ),
     sample("torch.rand(3, 2), torch.randn(5), torch.randn(3, 7), torch.randint(3, 9, (4,)), torch.randperm(9)"),
     sample("torch.rand_like(x.contiguous()), torch.randn_like(x.contiguous())", (4, 5), order=0),

@@ -25,6 +25,13 @@ class RemovableHandle:
         for table in self._tables:
             table.pop(self.id, None)
 
+    # The state has PyTorch's form, so that a saved model may hold a handle.
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._tables[0], self.id, tuple(self._tables[1:])
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.id, self._tables = state[1], [state[0], *itertools.chain(*state[2:])]
+
     def __enter__(self) -> Self:
         return self
 

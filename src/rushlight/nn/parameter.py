@@ -119,7 +119,9 @@ class UninitializedTensorMixin(Tensor):
 
     def __reduce__(self) -> tuple[Any, ...]:
         attributes = {name: value for name, value in self.__dict__.items() if name != "_placeholder"}
-        return type(self), (self.requires_grad, None, self.dtype), attributes
+        # PyTorch can give these tensors no state, so whatever the constructor can restore goes to that.
+        persistent = [attributes.pop("persistent")] if attributes.pop("_is_buffer", False) else []
+        return type(self), (self.requires_grad, None, self.dtype, *persistent), attributes or None
 
     # Without these, `copy` falls back on `__reduce__`.
     __copy__ = __deepcopy__ = None  # type: ignore[assignment]

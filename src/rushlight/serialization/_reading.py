@@ -1,0 +1,92 @@
+"""Unpickling a checkpoint, whichever format holds its storages."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from . import _allowed, _names
+from ._errors import brief, corrupt
+from ._rebuild import StorageType, is_count
+from ._storage import MapLocation, UntypedStorage, restore
+from ._unpickler import RestrictedUnpickler
+
+# Gives the flat array for a storage's key, type and number of elements.
+Fetch = Callable[[str, np.dtype[Any], int], Array]
+
+
+class Options(NamedTuple):
+    """The arguments of `load` that say how to unpickle."""
+
+    map_location: MapLocation
+    # None stands for `weights_only`.
+    pickle_module: Any
+    pickle_arguments: dict[str, Any]
+
+
+class _Storages:
+    """Resolves a pickle's persistent ids, and fetches each storage once."""
+
+    def __init__(self, fetch: Fetch, map_location: MapLocation) -> None:
+        self.fetch, self.map_location = fetch, map_location
+        self.loaded: dict[str, UntypedStorage] = {}
+
+    def __call__(self, reference: Any) -> Any:
+        # Python 2 wrote its text as bytes.
+        fields = [_as_text(item) for item in reference] if type(reference) is tuple else []
+        match fields:
+            case [str("module"), cls, *_source_code]:
+                return cls
+            case [str("storage"), kind, str(key), str(location), count, *rest] if is_count(count) and len(rest) < 2:
+                storage = self._storage(kind, key, location, count)
+                return storage if not rest or rest[0] is None else _part(storage, rest[0])
+        raise corrupt(f"{brief(reference)} does not describe a storage")
+
+    def _storage(self, kind: object, key: str, location: str, count: int) -> UntypedStorage:
+        if kind is not UntypedStorage and not isinstance(kind, StorageType):
+            raise corrupt(f"storage {brief(key)} has {brief(kind)} for its type")
+        dtype = kind.dtype._numpy if isinstance(kind, StorageType) else np.dtype(np.uint8)
+        if key not in self.loaded:
+            self.loaded[key] = restore(UntypedStorage(self.fetch(key, dtype, count)), location, self.map_location)
+        storage = self.loaded[key]
+        if storage._array.dtype == dtype:
+            return storage
+        if count:
+            raise corrupt(f"storage {brief(key)} is both {storage._array.dtype} and {dtype}")
+        return UntypedStorage(np.empty(0, dtype))
+
+
+def _as_text(item: object) -> object:
+    return item.decode("latin1") if isinstance(item, bytes) else item
+
+
+def _part(storage: UntypedStorage, view: Any) -> UntypedStorage:
+    """In the oldest files, one storage may be a stretch of another."""
+    if type(view) is not tuple or len(view) != 3 or not all(map(is_count, view[1:])):
+        raise corrupt(f"{brief(view)} does not describe a part of a storage")
+    part = UntypedStorage(storage._array[view[1] :][: view[2]])
+    part._writes = storage._writes
+    return part
+
+
+def _translating(base: Any) -> Any:
+    class Unpickler(base):  # type: ignore[misc]
+        def find_class(self, module: str, name: str) -> Any:
+            return _names.ours(module, name) if _names.is_theirs(module) else super().find_class(module, name)
+
+    return Unpickler
+
+
+def unpickle(file: IO[bytes], fetch: Fetch, options: Options) -> Any:
+    arguments = {"encoding": "utf-8"} | options.pickle_arguments
+    unpickler: Any
+    if options.pickle_module is None:
+        unpickler = RestrictedUnpickler(file, _allowed.lookup, **arguments)
+    else:
+        unpickler = _translating(getattr(options.pickle_module, "Unpickler", pickle.Unpickler))(file, **arguments)
+    unpickler.persistent_load = _Storages(fetch, options.map_location)
+    return unpickler.load()

@@ -1,0 +1,94 @@
+"""The `.safetensors` format, through its own library."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from .. import _dtypes
+from .._core.tensor_base import wrap_shared
+from .._kernels.arrays import Array, address, contiguous, copy
+from .._tensor import Tensor
+from ._errors import CheckpointError
+from ._writing import is_replaceable, replacing
+
+_CODES = ("BOOL", "U8", "I8", "I16", "I32", "I64", "U16", "U32", "U64", "F16", "BF16", "F32", "F64")
+_NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float16 bfloat16 float32 float64"
+_DTYPES: dict[str, _dtypes.dtype] = {
+    code: getattr(_dtypes, name) for code, name in zip(_CODES, _NAMES.split(), strict=True)
+}
+
+
+def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+    if not isinstance(tensors, Mapping):
+        raise ValueError(f"a safetensors file holds a dict of tensors, but got a {type(tensors).__name__}")
+    for name, tensor in tensors.items():
+        if not isinstance(name, str) or not isinstance(tensor, Tensor) or name == "__metadata__":
+            raise ValueError(f"a safetensors file holds only named tensors, but {name!r} is a {type(tensor).__name__}")
+    return {name: contiguous(tensor._array) for name, tensor in tensors.items()}
+
+
+def _specs(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    """Descriptions that point into the arrays, which the caller must keep alive."""
+    return {
+        name: safetensors.TensorSpec(
+            dtype=array.dtype.name, shape=array.shape, data_ptr=address(array), data_len=array.nbytes
+        )
+        for name, array in arrays.items()
+    }
+
+
+def to_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None) -> bytes:
+    arrays = _arrays(tensors)
+    return bytes(safetensors.serialize(_specs(arrays), metadata))
+
+
+def write(tensors: Mapping[str, Tensor], path: str, metadata: dict[str, str] | None) -> None:
+    if is_replaceable(path):
+        arrays = _arrays(tensors)
+        with replacing(path) as temporary:
+            safetensors.serialize_file(_specs(arrays), temporary, metadata)
+    else:
+        data = to_bytes(tensors, metadata)
+        with open(path, "wb") as file:
+            file.write(data)
+
+
+def _numpy_type(name: str, code: str) -> np.dtype[Any]:
+    if code not in _DTYPES:
+        raise CheckpointError(f"its tensor {name!r} is of type {code}, which is not supported")
+    return _DTYPES[code]._numpy
+
+
+def _tensor(buffer: Any, dtype: np.dtype[Any], shape: list[int], offset: int = 0) -> Tensor:
+    array = np.frombuffer(buffer, np.uint8, math.prod(shape) * dtype.itemsize, offset).view(dtype).reshape(shape)
+    return wrap_shared(array if array.flags.aligned and array.flags.writeable else copy(array))
+
+
+def from_bytes(data: bytes) -> dict[str, Tensor]:
+    entries = sorted(safetensors.deserialize(data))  # type: ignore[no-untyped-call]
+    return {name: _tensor(entry["data"], _numpy_type(name, entry["dtype"]), entry["shape"]) for name, entry in entries}
+
+
+def read(path: str, mapped: bool = False) -> dict[str, Tensor]:
+    # With "pread", the file is not held in memory beside the tensors.
+    with safetensors.safe_open(path, "numpy", backend="pread") as file:
+        parts = {name: file.get_slice(name) for name in file.offset_keys()}
+        # This also teaches NumPy the name bfloat16, which the library will ask it for.
+        dtypes = {name: _numpy_type(name, part.get_dtype()) for name, part in parts.items()}
+        if not mapped:
+            return {name: wrap_shared(file.get_tensor(name)) for name in sorted(parts)}
+        shapes = {name: part.get_shape() for name, part in parts.items()}
+    with open(path, "rb") as raw:
+        memory = mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY)
+    # The library has checked that the tensors follow the header, and each other, without gaps.
+    offset, tensors = 8 + int.from_bytes(memory[:8], "little"), {}
+    for name in parts:
+        tensors[name] = _tensor(memory, dtypes[name], shapes[name], offset)
+        offset += tensors[name].nbytes
+    return dict(sorted(tensors.items()))
