@@ -1,0 +1,5 @@
+"""Logs for TensorBoard, written by tensorboardX."""
+
+from .writer import SummaryWriter
+
+__all__ = ["SummaryWriter"]
