@@ -74,6 +74,7 @@ enum class Function {
   maximum,
   minimum,
   add_scaled,
+  scaled_product,
   select,
   raised,
   sin,

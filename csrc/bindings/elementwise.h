@@ -40,6 +40,7 @@ constexpr NamedFunction kFunctions[] = {
     {"maximum", Function::maximum, 2},
     {"minimum", Function::minimum, 2},
     {"add_scaled", Function::add_scaled, 2},
+    {"scaled_product", Function::scaled_product, 3},
     {"select", Function::select, 3},
     {"raised", Function::raised, 1},
     {"sin", Function::sin, 1},

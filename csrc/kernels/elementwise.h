@@ -43,6 +43,8 @@ inline void map(Function function, const Loop& loop, const float* parameters) {
       return map_loop<2>(loop, FORMULA(x, y, _) { return y != y ? y : at_most(x, y); });
     case Function::add_scaled:
       return map_loop<2>(loop, FORMULA(x, y, _) { return multiply_add(p, y, x); });
+    case Function::scaled_product:
+      return map_loop<3>(loop, FORMULA(x, y, z) { return x * y * (p * z); });
     case Function::select:
       return map_loop<3>(loop, FORMULA(mask, x, y) { return mask == zero ? y : x; });
     case Function::raised:

@@ -59,6 +59,9 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float
   UNROLL for (int r = 0; r < Rows; ++r) {
     left[r] = panel.left + panel.left_rows[first_row + r];
     keep_in_register(left[r]);
+    // Waiting for these lines at the end cost a third of a shallow product's time (gpt).
+    UNROLL for (int column = 0; column < Vectors * kLanes; column += kLineFloats)
+      __builtin_prefetch(panel.out + panel.out_rows[first_row + r] + column, 1);
     UNROLL for (int v = 0; v < Vectors; ++v)
       sums[r][v] = Vector{};
   }
@@ -110,7 +113,11 @@ __attribute__((noinline)) void multiply_rows(const AnyPanel& panel, Index row) {
       done += panel.depth * kLineFloats;
     }
   }
-  for (; row + Rows <= panel.rows; row += Rows)
+  // A last tile of one or two rows would have too few independent sums, so the last two tiles
+  // share.
+  const Index rest = (panel.rows - row) % Rows;
+  const bool shares = Rows == kTileRows && 0 < rest && rest <= 2;
+  for (const Index end = panel.rows - (shares ? Rows : 0); row + Rows <= end; row += Rows)
     gemm_tile<Rows, Vectors, false>(panel, row, nullptr);
   if constexpr (Rows > 1) {
     if (row < panel.rows) multiply_rows<Rows - 1, Vectors>(panel, row);

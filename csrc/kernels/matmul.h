@@ -8,25 +8,33 @@
 namespace rushlight::RUSHLIGHT_ISA {
 
 // A task's block of the result. With a block of depth, it fits the L2 cache (1024x1024 product).
-constexpr Index kTaskRows = 192, kTaskColumns = 256;
+constexpr Index kTaskRows = 144, kTaskColumns = 512;
+// Beyond this, finer tasks slow the products of gpt and mlp on two cores.
+constexpr double kMostExtraMoves = 0.035;
 
 class Matmul {
  public:
   explicit Matmul(const MatrixProduct& product) : p_(product), panels_(column_panels(p_.columns)) {
     const Index wanted = divide_up(
         tasks_worth(1.0 * p_.batch * p_.rows * p_.depth * round_up(p_.columns, kLanes)), p_.batch);
-    rows_ = Blocks(p_.rows, kTaskRows, kTileRows);
-    // Columns are cut first, then depth, then rows: each cut costs more repeated work than the
-    // last.
-    const Index most_panels = kTaskColumns / panels_.size;
-    panel_groups_ =
-        Blocks(panels_.count, clamp(panels_.count * rows_.count / wanted, 1, most_panels));
-    const Index depth_cuts = clamp(wanted / blocks(), 1, p_.depth / (2 * kDepthBlock));
-    parts_ = Blocks(p_.depth, divide_up(p_.depth, depth_cuts));
-    const Index row_cuts = min(wanted, 4) / (panel_groups_.count * parts_.count);
-    if (row_cuts > rows_.count) {
-      rows_ = Blocks(p_.rows, max(divide_up(p_.rows, row_cuts), 4 * kTileRows), kTileRows);
+    Index row_cuts = divide_up(p_.rows, kTaskRows), depth_cuts = 1;
+    Index column_cuts = divide_up(panels_.count, kTaskColumns / panels_.size);
+    // A cut repeats the reading of an operand, or adds partial sums. These are its extra moves for
+    // each multiply-add. The cheapest cut is doubled while more tasks are wanted and worth it.
+    const double never = __builtin_inf(), left_moves = p_.left.row_step == 1 ? 3 : 1;
+    for (Index tasks; (tasks = row_cuts * column_cuts * depth_cuts) < wanted;) {
+      const double by_rows = p_.rows >= 4 * kTileRows * row_cuts ? 2.0 * row_cuts / p_.rows : never;
+      const double by_columns =
+          panels_.count > column_cuts ? left_moves * column_cuts / p_.columns : never;
+      const double by_depth =
+          p_.depth >= 2 * kDepthBlock * depth_cuts ? 4.0 * depth_cuts / p_.depth : never;
+      const double cost = __builtin_fmin(by_rows, __builtin_fmin(by_columns, by_depth));
+      if (cost == never || (cost > kMostExtraMoves && p_.batch * tasks >= 4)) break;
+      (cost == by_columns ? column_cuts : cost == by_rows ? row_cuts : depth_cuts) *= 2;
     }
+    rows_ = Blocks(p_.rows, divide_up(p_.rows, row_cuts), kTileRows);
+    panel_groups_ = Blocks(panels_.count, divide_up(panels_.count, column_cuts));
+    parts_ = Blocks(p_.depth, divide_up(p_.depth, depth_cuts));
   }
 
   void run() {
@@ -78,7 +86,8 @@ class Matmul {
     const Matrices& left = p_.left;
     const Blocks depths(part.count, kDepthBlock, kLanes);
     // A transposed left operand would cost a new page at every step of the depth.
-    const bool packs_left = left.row_step == 1 && left.column_step > spread_pitch(rows.count);
+    const bool packs_left =
+        left.row_step == 1 && left.column_step * depths.size > 128 * kDepthBlock;
     // The right operand is read in place if it is already compact, or is read only once.
     const bool right_is_usable = p_.right.column_step == 1 && p_.columns % kLanes == 0 &&
                                  (p_.right.row_step <= kPanelColumns || rows.count <= kTileRows);

@@ -15,6 +15,14 @@ ALWAYS_INLINE float* at(const Steps& steps, Index time, Index row, Index column)
   return steps.data + time * steps.time_step + row * steps.row_step + column;
 }
 
+// What a cell will read or write is new to the cache, and can arrive while the product is computed.
+ALWAYS_INLINE void prefetch(const Steps& steps, Index time, Range rows, Range columns) {
+  for (Index row = rows.first; row < rows.end(); ++row) {
+    for (Index i = columns.first; i < columns.end(); i += kLineFloats)
+      __builtin_prefetch(at(steps, time, row, i), 0, 2);
+  }
+}
+
 template <class AnyCell>
 class Layer {
  public:
@@ -27,8 +35,11 @@ class Layer {
     pack_weight(1, r_.units);
     walk(r_.length, [&](Index t, Range rows, Index panel) {
       const Range units = panels_[panel];
+      prefetch(r_.hiddens, t + 1, rows, units);
+      prefetch(r_.extras, t + 1, rows, units);
       for (int gate = 0; gate < kGates; ++gate) {
         const Index column = gate * r_.units + units.first;
+        prefetch(projections, t, rows, {column, units.count});
         multiply(at(r_.gates, t, rows.first, column), r_.gates.row_step,
                  at(r_.hiddens, t, rows.first, 0), r_.hiddens.row_step, rows.count, panel,
                  {gate * r_.units, r_.units}, bias ? bias + column : nullptr, false);
@@ -52,6 +63,14 @@ class Layer {
     walk(r_.length + 1, [&](Index turn, Range rows, Index panel) {
       const Range units = panels_[panel];
       const Index t = r_.length - 1 - turn;
+      if (t >= 0) {
+        if (gradients.outputs.data) prefetch(gradients.outputs, t, rows, units);
+        prefetch(kGates == 3 ? r_.hiddens : r_.extras, t, rows, units);
+        for (int gate = 0; gate < kGates; ++gate) {
+          prefetch(r_.gates, t, rows, {gate * r_.units + units.first, units.count});
+          prefetch(gradients.projections, t, rows, {gate * r_.units + units.first, units.count});
+        }
+      }
       if (turn > 0) {
         multiply(gradients.hidden + rows.first * r_.units + units.first, r_.units,
                  at(gradients.feedbacks, t + 1, rows.first, 0), gradients.feedbacks.row_step,

@@ -9,6 +9,13 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
+// The sigmoid, in fewer steps because it stops falling at 1e-26.
+ALWAYS_INLINE Vector squash(Vector x) {
+  const SplitExp split = split_exp(at_most(at_least(-x, broadcast(-60)), broadcast(60)));
+  const Vector scale = power_of_two(split.exponent);
+  return 1.0f / multiply_add(scale, split.fraction, scale + 1.0f);
+}
+
 struct State {
   Vector hidden, extra;
 };
@@ -39,8 +46,8 @@ struct GruCell {
   static constexpr int kGates = 3;
 
   static ALWAYS_INLINE State step(const Vector* projection, Vector* gates, State old) {
-    const Vector reset = gates[0] = sigmoid(projection[0] + gates[0]);
-    const Vector update = gates[1] = sigmoid(projection[1] + gates[1]);
+    const Vector reset = gates[0] = squash(projection[0] + gates[0]);
+    const Vector update = gates[1] = squash(projection[1] + gates[1]);
     const Vector feedback = gates[2];
     const Vector candidate = gates[2] = tanh(multiply_add(reset, feedback, projection[2]));
     return {multiply_add(update, old.hidden - candidate, candidate), feedback};
@@ -61,10 +68,10 @@ struct LstmCell {
   static constexpr int kGates = 4;
 
   static ALWAYS_INLINE State step(const Vector* projection, Vector* gates, State old) {
-    const Vector input = gates[0] = sigmoid(projection[0] + gates[0]);
-    const Vector forget = gates[1] = sigmoid(projection[1] + gates[1]);
+    const Vector input = gates[0] = squash(projection[0] + gates[0]);
+    const Vector forget = gates[1] = squash(projection[1] + gates[1]);
     const Vector candidate = gates[2] = tanh(projection[2] + gates[2]);
-    const Vector output = gates[3] = sigmoid(projection[3] + gates[3]);
+    const Vector output = gates[3] = squash(projection[3] + gates[3]);
     const Vector cell = multiply_add(forget, old.extra, input * candidate);
     return {output * tanh(cell), cell};
   }

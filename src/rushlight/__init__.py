@@ -33,6 +33,7 @@ from ._limits import finfo, iinfo
 from ._ops.activations import *
 from ._ops.added_products import *
 from ._ops.arithmetic import *
+from ._ops.array_api import asarray
 from ._ops.attributes import *
 from ._ops.calculus import *
 from ._ops.comparison import *
@@ -87,7 +88,17 @@ from ._ops.trigonometry import *
 from ._ops.vector_products import *
 from ._tensor import Tensor
 from ._version import __version__
-from .nn.functional import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
+from .nn.functional import (
+    adaptive_avg_pool1d,
+    avg_pool1d,
+    bilinear,
+    conv1d,
+    conv2d,
+    conv3d,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+)
 
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
@@ -99,7 +110,6 @@ _LATE_MODULES = {
     "jit", "mps", "multiprocessing", "onnx", "profiler", "serialization", "types", "version", "vision", "xpu",
 }  # fmt: skip
 _LATE_NAMES = {
-    "_ops.array_api": "asarray",
     "_settings": """
         are_deterministic_algorithms_enabled get_deterministic_debug_mode get_device_module get_float32_matmul_precision
         get_num_interop_threads is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
@@ -137,7 +147,6 @@ if _typing.TYPE_CHECKING:
         vision,
         xpu,
     )
-    from ._ops.array_api import asarray
     from ._settings import *
     from .amp import GradScaler
     from .amp.autocast_mode import (

@@ -101,6 +101,7 @@ FUNCTIONS = [
     (np.maximum, 2, ()),
     (np.minimum, 2, ()),
     (elementwise.add_scaled, 2, (0.3,)),
+    (elementwise.scaled_product, 3, (-2,)),
     (elementwise.select, 3, ()),
     (elementwise.raised, 1, (1.5,)),
     (np.sin, 1, ()),

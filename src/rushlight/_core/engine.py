@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._dtypes import FROM_NUMPY
-from .._kernels import backend, elementwise, quiet, reduce
+from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import FLOAT32, LARGE, Array, copy, copy_into, empty_like, zeros
 from .grad_mode import mode
 from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
@@ -261,7 +261,7 @@ def _fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
 
 
 def _add_in_place(total: Array, addend: Array) -> None:
-    if total.dtype is FLOAT32 and backend.enabled:
+    if total.dtype is FLOAT32 and elementwise.KERNELS:
         result = quiet().run(elementwise.KERNELS[np.add], (total, addend), (), total)
     else:
         result = elementwise.evaluate(np.add, (total, addend), reusable=total)

@@ -25,6 +25,8 @@ __all__ = ["native"]
 enabled = False
 _instruction_set = "numpy"
 _thread_count = 1
+# Called after each `select`, by those who keep a table of kernels.
+after_select: list[Callable[[], None]] = []
 
 _Result = TypeVar("_Result")
 
@@ -62,6 +64,8 @@ def select(name: str) -> None:
     if name != "numpy":
         native.select_instruction_set(name)
     enabled, _instruction_set = name != "numpy", name
+    for update in after_select:
+        update()
 
 
 def get_num_threads() -> int:

@@ -28,6 +28,10 @@ def add_scaled(x: Array, y: Array, scale: float) -> Any:
     return x + scale * y
 
 
+def scaled_product(x: Array, y: Array, z: Array, scale: float) -> Any:
+    return x * y * (scale * z)
+
+
 def select(mask: Array, x: Array, y: Array) -> Any:
     return np.where(mask, x, y)
 
@@ -128,13 +132,23 @@ def logistic_loss_gradient(grad: Array, x: Array, y: Array) -> Any:
 
 _TWINS: list[Function] = [
     np.add, np.subtract, np.multiply, np.divide, np.negative, np.absolute, np.sqrt, inverse_sqrt, sign,
-    np.maximum, np.minimum, add_scaled, select, raised, np.sin, np.cos, np.exp, np.log, erf,
+    np.maximum, np.minimum, add_scaled, scaled_product, select, raised,
+    np.sin, np.cos, np.exp, np.log, erf,
     clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient, np.tanh, tanh_gradient,
     elu, elu_gradient, gelu, gelu_gradient, estimated_gelu, estimated_gelu_gradient, silu, silu_gradient,
     softplus, softplus_gradient, squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
 ]  # fmt: skip
-# Each takes float32 arrays and numbers, the parameters, and an array that the result may overwrite.
-KERNELS = {} if backend.missing_reason else {twin: backend.native.elementwise[twin.__name__] for twin in _TWINS}
+# The kernels in use. Each takes float32 arrays and numbers, the parameters, and an array that it may overwrite.
+KERNELS: dict[Function, Callable[..., Array]] = {}
+
+
+def _list_kernels() -> None:
+    KERNELS.clear()
+    KERNELS.update({twin: backend.native.elementwise[twin.__name__] for twin in _TWINS if backend.enabled})
+
+
+_list_kernels()
+backend.after_select.append(_list_kernels)
 
 
 def evaluate(
@@ -145,7 +159,7 @@ def evaluate(
     The result may be written over `reusable`, which is one of the operands.
     """
     arrays = [operand for operand in operands if type(operand) is np.ndarray]
-    if function in KERNELS and backend.enabled and arrays[0].dtype == FLOAT32:
+    if function in KERNELS and arrays[0].dtype == FLOAT32:
         return quiet().run(KERNELS[function], operands, parameters, reusable)
     if reusable is not None and isinstance(function, np.ufunc) and np.broadcast(*arrays).shape == reusable.shape:
         return quiet().run(function, *operands, out=reusable)

@@ -112,8 +112,14 @@ def _tanh_gradient(grad: Tensor, y: Tensor) -> Tensor:
         "TanhBackwardBackward0",
         compute(elementwise.tanh_gradient, COMMON, grad, y),
         (grad, _tanh_gradient, y),
-        (y, lambda second, grad, y: second * grad * (-2 * y), grad, y),
+        (y, _tanh_bend, grad, y),
     )
+
+
+def _tanh_bend(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    """`-2 * a * b * c`, as one op, since networks that solve differential equations spend their time here."""
+    result = compute(elementwise.scaled_product, COMMON, a, b, c, parameters=(-2.0,))
+    return record("MulBackward0", result, (a, _tanh_bend, b, c), (b, _tanh_bend, a, c), (c, _tanh_bend, a, b))
 
 
 relu_ = in_place(relu, reuse=True, needs_input=False)

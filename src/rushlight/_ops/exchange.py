@@ -11,12 +11,12 @@ from .. import _dtypes
 from .._core.device import Device, require_cpu
 from .._core.tensor_base import is_strided, settle
 from .._kernels.arrays import Array, copy_into, inverse_permutation, memory_order
-from .conversion import as_tensor, from_numpy
+from .conversion import from_numpy
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
-__all__ = ["asarray", "from_dlpack", "frombuffer"]
+__all__ = ["from_dlpack", "frombuffer"]
 
 _DLPACK_CPU = (1, 0)
 
@@ -32,27 +32,6 @@ def frombuffer(
             f"a buffer of {available + offset} bytes does not hold count={count} {dtype} values at offset {offset}"
         )
     return from_numpy(np.frombuffer(buffer, np.uint8, wanted, offset).view(dtype._numpy)).requires_grad_(requires_grad)
-
-
-def asarray(
-    obj: Any,
-    *,
-    dtype: _dtypes.dtype | None = None,
-    device: Device = None,
-    copy: bool | None = None,
-    requires_grad: bool | None = None,
-) -> Tensor:
-    """`as_tensor`, except that the bytes of a buffer or a storage are read as `dtype`. `copy=False` must share."""
-    if isinstance(obj, bytes | bytearray | memoryview) or hasattr(obj, "untyped"):
-        raw = np.asarray(obj) if hasattr(obj, "untyped") else np.frombuffer(obj, np.uint8)
-        obj = raw.view((dtype or _dtypes.get_default_dtype())._numpy)
-    result = as_tensor(obj, dtype, device)
-    if copy is False and result is not obj and result._private:
-        raise ValueError(f"asarray cannot make a {result.dtype} tensor from this {type(obj).__name__} without a copy")
-    result = result.clone() if copy else result
-    if requires_grad is None or requires_grad == result.requires_grad:
-        return result
-    return result.requires_grad_() if requires_grad else result.detach()
 
 
 class _Capsule:

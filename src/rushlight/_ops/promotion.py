@@ -13,7 +13,7 @@ from .._core.recording import require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._dtypes import FROM_NUMPY, dtype, promote_types
-from .._kernels import backend, quiet
+from .._kernels import quiet
 from .._kernels.arrays import FLOAT32, Array, cast, copy_into, empty_like, is_expanded, is_half, memory_order
 from .._kernels.elementwise import KERNELS, Function, evaluate
 
@@ -80,7 +80,7 @@ def compute(function: Function, kind: Result, *operands: Any, parameters: Sequen
         if first is not None:
             reusable = first._array if first._donated and kind is not BOOLEAN else None
             try:
-                if function in KERNELS and backend.enabled:
+                if function in KERNELS:
                     return wrap(quiet().run(KERNELS[function], arrays, parameters, reusable))
                 if reusable is None:
                     return wrap(quiet().run(function, *arrays, *parameters))

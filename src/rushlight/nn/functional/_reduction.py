@@ -14,6 +14,9 @@ def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: 
             "none" if not (reduce is None or reduce) else "mean" if size_average is None or size_average else "sum"
         )
         warnings.warn(f"size_average and reduce are deprecated; use reduction={reduction!r}", stacklevel=3)
+    if reduction == "elementwise_mean":
+        warnings.warn("reduction='elementwise_mean' is deprecated; use 'mean'", stacklevel=3)
+        return "mean"
     if reduction not in ("none", "mean", "sum", *also):
         raise ValueError(f"{reduction!r} is not a valid value for reduction; use 'none', 'mean' or 'sum'")
     return reduction
