@@ -255,6 +255,8 @@ struct Kernels {
   void (*scan)(const Lines&, bool products, bool from_end);
   void (*gather)(const Lines&, const std::int64_t* indices, bool adjoint);
   void (*resample)(const Lines&, const SparseRows&);
+  void (*foremost)(const float* input, Index rows, Index columns, Index count, bool largest,
+                   std::int64_t* out);
   void (*convert)(const void* source, Type from, void* target, Type to, Index count);
   void (*ramp)(double first, double step, Index offset, Index count, float* out);
   double (*class_loss)(const ClassLoss&);

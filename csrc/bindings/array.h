@@ -65,6 +65,7 @@ using Input = Array<float, NPY_FLOAT32, false>;
 using Output = Array<float, NPY_FLOAT32, true>;
 using Positions = Array<std::int32_t, NPY_INT32, true>;
 using Indices = Array<std::int64_t, NPY_INT64, false>;
+using WrittenIndices = Array<std::int64_t, NPY_INT64, true>;
 using Words = Array<std::uint32_t, NPY_UINT32, true>;
 using Unlocked = nanobind::gil_scoped_release;
 

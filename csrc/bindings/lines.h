@@ -85,6 +85,17 @@ inline void bind_lines(nanobind::module_& module) {
                kernels().resample(lines, matrix);
              });
 
+  module.def("foremost", [](Input input, bool largest, WrittenIndices out) {
+    require_filled(input, 2);
+    require(out.dims() == 2 && 0 < out.size(1) && out.size(1) <= input.size(1),
+            "the count is out of range");
+    const Index rows = input.size(0), columns = input.size(1), count = out.size(1);
+    const float* values = input.contiguous();
+    std::int64_t* indices = out.contiguous({rows, count});
+    Unlocked unlocked;
+    kernels().foremost(values, rows, columns, count, largest, indices);
+  });
+
   module.def("convert", [](nanobind::handle target, nanobind::handle source) {
     require(PyArray_Check(target.ptr()) && PyArray_Check(source.ptr()),
             "a conversion takes arrays");

@@ -87,7 +87,7 @@ inline void bind_matrices(nanobind::module_& module) {
   module.def("random_words", [](Words state, Words out) {
     kernels().random_words(twister_of(state), out.count(), out.contiguous());
   });
-  module.def("shuffle_range", [](Words state, Array<std::int64_t, NPY_INT64, true> out) {
+  module.def("shuffle_range", [](Words state, WrittenIndices out) {
     kernels().shuffle_range(twister_of(state), out.count(), out.contiguous());
   });
   module.def("random_mask", [](Words state, std::uint64_t threshold, float kept, Output out) {

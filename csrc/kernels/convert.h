@@ -36,9 +36,7 @@ template <class To, class From>
 ALWAYS_INLINE void assign(To& target, From value) {
   constexpr bool kFromFloating = __is_same(From, float) || __is_same(From, double);
   if constexpr (kFromFloating && (__is_same(To, std::int64_t) || __is_same(To, std::uint8_t))) {
-    // What does not fit becomes the lowest integer, as x86 has it.
-    target = static_cast<To>(__builtin_fabs(value) < 0x1p63 ? static_cast<std::int64_t>(value)
-                                                            : INT64_MIN);
+    target = static_cast<To>(truncate(value));
   } else {
     target = static_cast<To>(value);
   }

@@ -93,12 +93,15 @@ ALWAYS_INLINE void map_lines(float* const* data, const Loop& loop, Range run, In
       store(copies[o], broadcast(*line[o]));
       start[o] = masks[o] ? line[o] : copies[o];
     }
-    for_each_vector(run.count, [&](Index i, Index count) INLINE_LAMBDA {
+    const auto apply = [&](Index i, Index count) INLINE_LAMBDA {
       Vector inputs[kMaxOperands] = {};
       UNROLL for (int o = 1; o <= Inputs; ++o)
         inputs[o] = load(start[o] + (i & masks[o]), count);
       store(line[0] + i, formula(inputs[1], inputs[2], inputs[3]), count);
-    });
+    };
+    Index i = 0;
+    _Pragma("GCC unroll 2") for (; i + kLanes <= run.count; i += kLanes) apply(i, kLanes);
+    if (i < run.count) apply(i, (run.count - i) % kLanes);
     UNROLL for (int o = 0; o <= Inputs; ++o)
       line[o] += line_steps[o];
   }

@@ -122,6 +122,16 @@ ALWAYS_INLINE Vector sqrt(Vector value) {
 #endif
 }
 
+// The whole part. What does not fit becomes the lowest integer, where a C++ cast would be
+// undefined.
+ALWAYS_INLINE std::int64_t truncate(double value) {
+#if defined(__x86_64__)
+  return _mm_cvttsd_si64(_mm_set1_pd(value));
+#else
+  return __builtin_fabs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : INT64_MIN;
+#endif
+}
+
 // Pins a vector in a register, where GCC would otherwise load it again for each use.
 ALWAYS_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 #if defined(__AVX512F__) || defined(RUSHLIGHT_AVX2)

@@ -30,6 +30,7 @@ const Kernels table = {
     scan,
     gather,
     resample,
+    foremost,
     convert,
     ramp,
     class_loss,

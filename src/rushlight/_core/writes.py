@@ -90,7 +90,7 @@ def write(
 ) -> Tensor:
     """Run `change` on the target's array. The rules give the derivative of what it then holds."""
     array = target._array
-    recorded = array.dtype.kind not in "biu" and needs_grad(target, *[rule[0] for rule in rules])
+    recorded = mode.enabled and array.dtype.kind not in "biu" and needs_grad(target, *[rule[0] for rule in rules])
     check_writable(name, target, recorded, allow_expanded)
     node = rule_node(name, rules, None) if recorded else None
     quiet().run(change, array)

@@ -19,6 +19,7 @@ FLOAT32 = np.dtype(np.float32)
 
 # With fewer elements than this, NumPy is done before a kernel has read its arguments.
 LARGE = 8192
+_ALL = (slice(None),)
 _CONVERTED = {np.dtype(name) for name in ("bool", "uint8", "int64", "float32", "float64")}
 
 
@@ -55,7 +56,7 @@ def is_expanded(array: Array) -> bool:
 
 def along(axis: int, item: Any) -> Key:
     """The key that applies `item` to one axis. It gives a view even if no dimension is left."""
-    return (*[slice(None)] * axis, item, ...)
+    return _ALL * axis + (item, ...)
 
 
 def trailing(items: Sequence[Any]) -> Key:

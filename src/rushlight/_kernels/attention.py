@@ -43,7 +43,7 @@ def gradients(inputs: Inputs, out: Array, statistics: Array, grad: Array) -> lis
     if runs_natively(out):
         backend.native.attention_gradients(*inputs, out, statistics, grad, *results)
     else:
-        quiet().run(_gradients_twin, inputs, out, statistics, grad, *results)
+        quiet().run(_gradients_twin, inputs, statistics, grad, *results)
     return results
 
 
@@ -74,14 +74,14 @@ def _attend_twin(inputs: Inputs, out: Array, statistics: Array) -> None:
 
 
 def _gradients_twin(
-    inputs: Inputs, out: Array, statistics: Array, grad: Array, by_query: Array, by_key: Array, by_value: Array
+    inputs: Inputs, statistics: Array, grad: Array, by_query: Array, by_key: Array, by_value: Array
 ) -> None:
     peaks, inverses = statistics[..., None]
     by_key[...] = by_value[...] = 0
     for rows, scores in _score_blocks(inputs):
         weights = np.exp(scores - peaks[rows]) * inverses[rows]
-        mean = (grad[rows] * out[rows]).sum(3, keepdims=True)
-        by_scores = weights * (grad[rows] @ inputs.value.mT - mean) * inputs.scale
+        by_weights = grad[rows] @ inputs.value.mT
+        by_scores = weights * (by_weights - (weights * by_weights).sum(3, keepdims=True)) * inputs.scale
         by_query[rows] = by_scores @ inputs.key
         by_key += by_scores.mT @ inputs.query[rows]
         by_value += weights.mT @ grad[rows]

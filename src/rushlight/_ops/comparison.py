@@ -10,7 +10,7 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver, in_place
-from .._kernels import elementwise
+from .._kernels import elementwise, quiet
 from .._kernels.arrays import Array, cast
 from .promotion import (
     BOOLEAN,
@@ -137,7 +137,7 @@ def where(
     """`input` where the condition holds and `other` elsewhere; alone, the indices at which it holds."""
     require_tensor("where", condition, "condition")
     if input is None and other is None:
-        return tuple(map(wrap, positions_of_nonzero(np.atleast_1d(condition._array))))
+        return tuple(map(wrap, quiet().run(positions_of_nonzero, np.atleast_1d(condition._array))))
     if condition._array.dtype.kind != "b" and condition._array.dtype != np.uint8:
         raise RuntimeError(f"where expected condition to be a boolean tensor, but got {condition.dtype}")
     common = common_type(input, other)

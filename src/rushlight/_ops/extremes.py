@@ -39,7 +39,7 @@ def max(
         require_tensor("max", input)
         return maximum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
     if dim is None:
-        return deliver(_overall("max", np.max, input), target)
+        return deliver(_overall("max", np.maximum.reduce, input), target)
     return results.max._of(_along("max", np.argmax, input, dim, keepdim), target)
 
 
@@ -58,7 +58,7 @@ def min(
         require_tensor("min", input)
         return minimum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
     if dim is None:
-        return deliver(_overall("min", np.min, input), target)
+        return deliver(_overall("min", np.minimum.reduce, input), target)
     return results.min._of(_along("min", np.argmin, input, dim, keepdim), target)
 
 

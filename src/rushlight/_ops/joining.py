@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -37,7 +36,10 @@ def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Excep
 
 def _join(name: str, tensors: Sequence[Tensor], shape: tuple[int, ...], keys: list[Any], last: bool = False) -> Tensor:
     """A new tensor in which each key holds a tensor. A key of None skips its tensor."""
-    dtype = functools.reduce(promote_types, [FROM_NUMPY[each] for each in {t._array.dtype for t in tensors}])._numpy
+    dtype = tensors[0]._array.dtype
+    for tensor in tensors:
+        if tensor._array.dtype is not dtype:
+            dtype = promote_types(FROM_NUMPY[dtype], tensor.dtype)._numpy
     whole = empty_channels_last(shape, dtype) if last else empty(shape, dtype)
     for tensor, key in zip(tensors, keys, strict=True):
         array = tensor._array
@@ -90,7 +92,10 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -
             )
         keys.append(along(axis, slice(end, end := end + shape[axis])))
 
-    last = [t.ndim > 2 and not t._array.flags.c_contiguous and is_channels_last(t._array) for t in tensors]
+    last = [
+        len(first) > 2 and t._array.ndim > 2 and not t._array.flags.c_contiguous and is_channels_last(t._array)
+        for t in tensors
+    ]
     result = _join("CatBackward0", tensors, (*first[:axis], end, *first[axis + 1 :]), keys, any(last))
     result._private = not (len(first) > 3 and all(last) and all(map(is_strided, tensors)))
     if out is not None:
@@ -121,8 +126,8 @@ def _cut(name: str, input: Tensor, keys: list[Any]) -> tuple[Tensor, ...]:
     """A view for each key. The keys cover the input once, so `_join` is the adjoint."""
     array = settle(input)
     shape = array.shape
-    parts = tuple(view_of(input, array[key], ONE_OF_SEVERAL) for key in keys)
-    shapes = [part._array.shape for part in parts]
+    parts = tuple([view_of(input, array[key], ONE_OF_SEVERAL) for key in keys])
+    shapes = [part._array.shape for part in parts] if mode.enabled else []
 
     def join(grad: Any, _needed: Sequence[object]) -> tuple[Tensor]:
         grads = grad if isinstance(grad, list) else [grad]
@@ -151,8 +156,8 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
     if tensor.ndim == 0:
         raise RuntimeError("split expects at least a 1-dimensional tensor")
     axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections
-    length = tensor.shape[axis]
-    if isinstance(sizes, Sequence):
+    length = tensor._array.shape[axis]
+    if not isinstance(sizes, int) and isinstance(sizes, Sequence):
         if sum(sizes) != length or min(sizes, default=0) < 0:
             raise RuntimeError(f"split expects non-negative sizes that sum to {length}, but got {list(sizes)}")
         ends = [0, *itertools.accumulate(map(int, sizes))]
@@ -184,5 +189,8 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
             f"chunk expects at least a 1-dimensional tensor and `chunks` greater than 0, but got shape "
             f"{list(input.shape)} and {chunks}"
         )
-    length = input.size(dim)
-    return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+    axis = axis_of(dim, input._array.ndim)
+    length = input._array.shape[axis]
+    size = -(-length // chunks)
+    starts = range(0, length, size) if length else [0] * chunks
+    return _cut("SplitBackward0", input, [along(axis, slice(start, start + size)) for start in starts])

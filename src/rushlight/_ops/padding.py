@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,7 +12,7 @@ from .._core.recording import record, require_tensor
 from .._core.shapes import integers
 from .._core.tensor_base import wrap
 from .._kernels import quiet
-from .._kernels.arrays import Array, copy, copy_into, empty_like, memory_order, trailing
+from .._kernels.arrays import Array, Key, Shape, copy, copy_into, empty_like, memory_order, trailing
 from .convolution import images_like
 from .promotion import checked_number
 
@@ -57,9 +58,20 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     return _constant(result, crops, 0) if min(amounts) < 0 and mode != "circular" else result
 
 
+@functools.lru_cache(maxsize=1024)
+def _placement(shape: Shape, margins: tuple[tuple[int, int], ...]) -> tuple[Shape, Key, Key]:
+    """The padded shape, the key of what is kept, and the key of where that goes."""
+    enlarged, kept, placed = [], [], []
+    for size, (before, after) in zip(shape, margins, strict=True):
+        enlarged.append(size + before + after)
+        kept.append(slice(max(-before, 0), max(size + min(after, 0), 0)))
+        placed.append(slice(max(before, 0), max(before, 0) + len(range(size)[kept[-1]])))
+    return tuple(enlarged), trailing(kept), trailing(placed)
+
+
 def _enlarged(array: Array, margins: _Margins, filler: Array | None = None) -> Array:
     """An array in the same memory order, with the elements in place, and in the margins `filler` or anything."""
-    shape = [size + before + after for size, (before, after) in zip(array.shape, margins, strict=True)]
+    shape, kept, placed = _placement(array.shape, tuple(margins))
     result = empty_like(array, shape=shape)
     if filler is not None and array.ndim and max(margins[memory_order(array)[-1]]) > 0:
         # One fill of everything is quicker than a few elements on each line.
@@ -69,10 +81,7 @@ def _enlarged(array: Array, margins: _Margins, filler: Array | None = None) -> A
             if before > 0 or after > 0:
                 along = result.swapaxes(0, axis)
                 along[: max(before, 0)] = along[max(len(along) - max(after, 0), 0) :] = filler
-    kept = [slice(max(-b, 0), max(size + min(a, 0), 0)) for size, (b, a) in zip(array.shape, margins, strict=True)]
-    source = array[trailing(kept)]
-    placed = [slice(max(b, 0), max(b, 0) + size) for size, (b, _) in zip(source.shape, margins, strict=True)]
-    copy_into(result[trailing(placed)], source)
+    copy_into(result[placed], array[kept])
     return result
 
 
@@ -85,6 +94,8 @@ def _constant(input: Tensor, margins: _Margins, value: float) -> Tensor:
 def _borders(padded: Array, margins: _Margins, mode: str) -> Iterator[tuple[Array, Array]]:
     """Each margin of a padded array, and the part of the same array that it repeats."""
     for axis, (before, after) in enumerate(margins):
+        if not (before or after):
+            continue
         # Margins of later axes are filled later, from what is filled here.
         inner: list[Any] = [slice(b, size - a) for size, (b, a) in zip(padded.shape, margins, strict=True)]
         along = padded[(*[slice(None)] * (axis + 1), *inner[axis + 1 :])].swapaxes(0, axis)

@@ -151,6 +151,8 @@ def number_as_array(value: Any, to: dtype) -> Array:
 
 def checked_number(value: Any, to: dtype) -> Array:
     """Like `number_as_array`, for a value that is stored and so must fit."""
+    if to is _dtypes.float32 and type(value) in (int, float) and abs(value) < 2**53:
+        return np.array(value, FLOAT32)
     _dtypes.of_number(value)
     if to._kind == _dtypes.INTEGER:
         limits = np.iinfo(to._numpy)

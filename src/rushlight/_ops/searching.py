@@ -11,6 +11,7 @@ from .. import _dtypes
 from .._core.recording import require_tensor
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
+from .._kernels import quiet
 from .._kernels.arrays import Array, cast, widen
 from .comparison import positions_of_nonzero, where
 from .promotion import Operand, common_type, number_as_array
@@ -25,8 +26,8 @@ __all__ = ["argwhere", "bucketize", "isin", "nonzero", "searchsorted"]
 def argwhere(input: Tensor) -> Tensor:
     """The index of each element that is not zero, one to a row."""
     require_tensor("argwhere", input)
-    columns = positions_of_nonzero(np.atleast_1d(input._array))
-    return wrap(np.stack(columns, 1)[:, : input.ndim])
+    columns = quiet().run(positions_of_nonzero, np.atleast_1d(input._array))
+    return wrap(quiet().run(np.stack, columns)[: input.ndim].T)
 
 
 def nonzero(input: Tensor, *, out: Tensor | None = None, as_tuple: bool = False) -> Any:

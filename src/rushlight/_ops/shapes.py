@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
@@ -204,15 +205,17 @@ def transpose_matrices(input: Tensor) -> Tensor:
     return transpose(input, -2, -1) if input._array.ndim else input
 
 
+@functools.lru_cache(maxsize=1024)
+def _without_blanks(wanted: Shape, shape: Shape) -> Shape:
+    new = len(wanted) - len(shape)
+    return tuple(shape[axis - new] if size == -1 and axis >= new >= 0 else size for axis, size in enumerate(wanted))
+
+
 def expand(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Tensor:
     """Repeat dimensions of size 1, and add leading ones, without copying. A size of -1 keeps a dimension."""
     array, wanted = settle(input), integers("expand", sizes, size)
-    new = len(wanted) - array.ndim
-    shape = wanted
-    if -1 in wanted and new >= 0:
-        shape = tuple([array.shape[axis - new] if n == -1 and axis >= new else n for axis, n in enumerate(wanted)])
     try:
-        expanded = broadcast(array, shape)
+        expanded = broadcast(array, _without_blanks(wanted, array.shape) if -1 in wanted else wanted)
     except ValueError:
         raise RuntimeError(
             f"The expanded size {list(wanted)} must match the existing size {list(array.shape)} in every "

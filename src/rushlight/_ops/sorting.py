@@ -12,7 +12,8 @@ from .._core.recording import require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import wrap
 from .._core.writes import check_no_overlap, deliver
-from .._kernels.arrays import LARGE, Array, along, widen
+from .._kernels import lines, quiet
+from .._kernels.arrays import Array, along, runs_natively, widen
 from . import results
 from .cumulative import last_marked
 from .extremes import filled_axis, shared_extreme
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 __all__ = ["argsort", "kthvalue", "median", "mode", "msort", "nanmedian", "sort", "topk"]
 
+# Up to this `k`, inserting into a sorted list beats partitioning (op sweep).
+_FEW = 64
+
 
 def _comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
     require_tensor(name, input)
@@ -32,7 +36,7 @@ def _comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
 def _order(array: Array, axis: int, descending: bool = False) -> Array:
     """The indices that sort `array`, leaving equal elements in the order they had."""
     if array.dtype == np.float32 and array.size >= 1024 and array.shape[axis] < 2**32:
-        return _order_floats(array, axis, descending)
+        return quiet().run(_order_floats, array, axis, descending)
     if not descending:
         return array.argsort(axis, kind="stable").astype(np.int64, copy=False)
     # Negating would misplace NaN and the smallest integer, so sort the mirror image instead.
@@ -51,19 +55,6 @@ def _order_floats(array: Array, axis: int, descending: bool) -> Array:
     keys &= 0xFFFFFFFF
     result: Array = keys
     return result
-
-
-def _foremost(array: Array, axis: int, k: int, largest: bool) -> Array:
-    """The indices of the `k` largest or smallest, in increasing order."""
-    size = array.shape[axis]
-    boundary, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))
-    if axis == array.ndim - 1 and array.size >= LARGE and not np.isnan(array).any():
-        # Partitioning values is several times quicker than partitioning indices, and enough where nothing ties.
-        limit = np.partition(array, boundary)[..., boundary, None]
-        places = np.flatnonzero(array >= limit if largest else array <= limit)
-        if len(places) == k * limit.size:
-            return (places % size).reshape(*array.shape[:-1], k).astype(np.int64, copy=False)
-    return np.sort(array.argpartition(boundary, axis)[along(axis, side)], axis).astype(np.int64, copy=False)
 
 
 @numpy_names
@@ -118,10 +109,13 @@ def topk(
         raise RuntimeError(f"topk() does not support {input.dtype}")
     if input.ndim == 0 or k == size:
         indices = _order(array, axis, largest)
+    elif 0 < k <= _FEW and runs_natively(array):
+        indices = np.moveaxis(lines.foremost(np.moveaxis(array, axis, -1), k, largest), -1, axis)
     elif k == 0:
         indices = _order(array[along(axis, slice(0))], axis)
     else:
-        chosen = _foremost(array, axis, k, largest)
+        boundary, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))
+        chosen = np.sort(array.argpartition(boundary, axis)[along(axis, side)], axis).astype(np.int64, copy=False)
         indices = np.take_along_axis(chosen, _order(np.take_along_axis(array, chosen, axis), axis, largest), axis)
     return results.topk._of(take_along("TopkBackward0", input, indices, axis), out)
 
