@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# A process for each core, and so one thread in each. Tests of threads ask for their own.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
 NATIVE_SOURCES := $(shell find csrc -name '*.h' -o -name '*.cpp')
 # The packages of some of pyproject.toml's extras, which need no new build of ours.
 extras = $(BIN)/python -c "import tomllib; \
@@ -15,10 +17,10 @@ demo: .venv/installed
 	$(BIN)/rushlight run examples/fashion_mnist.py
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --doctest-modules --ignore tests/parity tests src
+	$(PYTEST) --doctest-modules --ignore tests/parity tests src
 
 parity: .venv/has-test .venv/has-torch
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 tests/parity
+	$(PYTEST) tests/parity
 
 bench: .venv/installed .venv/has-torch
 	$(BIN)/python -m benchmarks.steps --chart docs/speed.svg

@@ -64,6 +64,42 @@ def test_python_threads_share_the_pool():
         assert list(threads.map(convolve, range(40))) == [48 * scale for scale in range(40)]
 
 
+class EveryKernel(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        nn = torch.nn
+        self.images = nn.Sequential(nn.Conv2d(3, 32, 3), nn.BatchNorm2d(32), nn.GELU(), nn.MaxPool2d(2), nn.Flatten(2))
+        self.encoder, self.lstm = nn.TransformerEncoderLayer(32, 2, 64), nn.LSTM(32, 40)
+
+    def forward(self, images):
+        return self.lstm(self.encoder(self.images(images).permute(2, 0, 1)))[0]
+
+
+def test_four_python_threads_run_one_model_with_the_single_threaded_results():
+    model, batches = EveryKernel().eval(), [torch.randn(size, 3, 20, 20) for size in range(1, 25)]
+    torch.set_num_threads(1)
+    expected = [model(batch) for batch in batches]
+    torch.set_num_threads(2)
+    with ThreadPoolExecutor(4) as threads:
+        assert all(map(torch.equal, threads.map(torch.no_grad()(model.forward), batches), expected))
+
+
+@pytest.mark.parametrize(
+    "allocate",
+    [
+        lambda: torch.zeros(2**57),
+        lambda: torch.empty(2**62, 4),
+        lambda: torch.ones(1).expand(2**50).contiguous(),
+        lambda: torch.ones(2**22, 1) + torch.ones(2**24),
+        lambda: torch.conv2d(torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 1), padding=2**24),
+    ],
+)
+def test_allocation_that_cannot_be_met_raises_and_work_goes_on(allocate):
+    with pytest.raises(RuntimeError, match="can't allocate memory"):
+        allocate()
+    assert convolve(1) == 48
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_forked_child_can_compute():

@@ -23,12 +23,25 @@ _ALL = (slice(None),)
 _CONVERTED = {np.dtype(name) for name in ("bool", "uint8", "int64", "float32", "float64")}
 
 
+class AllocationError(RuntimeError, MemoryError):
+    """There is no memory for a tensor. Programs written for PyTorch catch the first of these types."""
+
+    def __init__(self, reason: object) -> None:
+        super().__init__(f"can't allocate memory: {reason}")
+
+
 def empty(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
-    return quiet().run(np.empty, shape, dtype)
+    try:
+        return quiet().run(np.empty, shape, dtype)
+    except (MemoryError, ValueError) as error:
+        raise AllocationError(error) from None
 
 
 def zeros(shape: Sequence[int], dtype: NumpyType = FLOAT32) -> Array:
-    return quiet().run(np.zeros, shape, dtype)
+    try:
+        return quiet().run(np.zeros, shape, dtype)
+    except (MemoryError, ValueError) as error:
+        raise AllocationError(error) from None
 
 
 def memory_order(array: Array) -> list[int]:
@@ -97,7 +110,7 @@ _FROM_LAST = [(0, ndim - 1, *range(1, ndim - 1)) for ndim in range(65)]
 
 def empty_channels_last(shape: Shape, dtype: NumpyType = FLOAT32) -> Array:
     """An array indexed (batch, channel, ...) whose channels are adjacent in memory."""
-    return quiet().run(np.empty, shape[:1] + shape[2:] + shape[1:2], dtype).transpose(_FROM_LAST[len(shape)])
+    return empty(shape[:1] + shape[2:] + shape[1:2], dtype).transpose(_FROM_LAST[len(shape)])
 
 
 def move_channels_last(array: Array) -> Array:

@@ -14,7 +14,17 @@ from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._dtypes import FROM_NUMPY, dtype, promote_types
 from .._kernels import quiet
-from .._kernels.arrays import FLOAT32, Array, cast, copy_into, empty_like, is_expanded, is_half, memory_order
+from .._kernels.arrays import (
+    FLOAT32,
+    AllocationError,
+    Array,
+    cast,
+    copy_into,
+    empty_like,
+    is_expanded,
+    is_half,
+    memory_order,
+)
 from .._kernels.elementwise import KERNELS, Function, evaluate
 
 if TYPE_CHECKING:
@@ -88,6 +98,8 @@ def compute(function: Function, kind: Result, *operands: Any, parameters: Sequen
             except ValueError:
                 _explain_shapes(arrays)
                 raise
+            except MemoryError as error:
+                raise AllocationError(error) from None
     return _compute_promoted(function, kind, operands, parameters)
 
 
