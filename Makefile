@@ -49,7 +49,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml CMakeLists.txt $(NATIVE_SOURCES) | $(BIN)/python
-	$(PIP) --editable .
+	RUSHLIGHT_REQUIRE_KERNELS=1 $(PIP) --editable .
 	$(BIN)/python -m compileall -q src
 	touch $@
 

@@ -55,10 +55,10 @@ def test_recurrence(cell, length, batch, units, reverse, used):
         gates, hidden, extra, weight, bias = inputs
         extra, bias = extra if name == "lstm" else None, bias if name == "gru" else None
         results = recurrent._sequence(name, gates.transpose(0, 1), hidden, extra, weight, bias, reverse)
-        sum((result * result.cos()).sum() for result in results[used]).backward()
+        sum(result.tanh().sum() for result in results[used]).backward()
         return [each.detach().numpy() for each in (*results, *(x.grad for x in inputs if x.grad is not None))]
 
-    states, weight = random_array(1, 2, batch, units), random_array(2, count * units, units) / units**0.5
+    states, weight = random_array(1, 2, batch, units), random_array(2, count * units, units) / (3 + units) ** 0.5
     gates, bias = random_array(0, batch, length, count * units), random_array(3, count * units)
     assert_matches_twin(everything, gates, *states, weight, bias)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import importlib.util
 import operator
 import os
 import warnings
@@ -18,6 +19,8 @@ try:
     from . import _native as native
 except ImportError as error:
     missing_reason = str(error)
+    if importlib.util.find_spec("._native", __package__) is None:
+        missing_reason = "they were not built, as the install found no working C++17 compiler; get one and reinstall"
 
 __all__ = ["native"]
 
