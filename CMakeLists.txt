@@ -7,6 +7,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 option(RUSHLIGHT_TEST_16_LANES "Also build the AVX-512 kernels' shapes on AVX2, for tests" OFF)
+option(RUSHLIGHT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(RUSHLIGHT_SANITIZE)
+  add_compile_definitions(RUSHLIGHT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(nanobind CONFIG REQUIRED)

@@ -10,7 +10,7 @@ extras = $(BIN)/python -c "import tomllib; \
 	groups = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; \
 	print(*(package for name in '$(1)'.split() for package in groups[name]), sep='\n')"
 
-.PHONY: demo test parity bench lint format clean
+.PHONY: demo test parity bench sanitize lint format clean
 
 demo: .venv/installed
 	$(BIN)/rushlight info
@@ -29,6 +29,17 @@ bench: .venv/installed .venv/has-torch
 	$(BIN)/python -m benchmarks.matmul
 	$(BIN)/python -m benchmarks.ops
 	$(BIN)/python -m benchmarks.scaling
+
+# An environment of its own, with the kernels built under the sanitizers. It needs GCC on Linux.
+sanitize:
+	$(PYTHON) -m venv build/sanitize
+	RUSHLIGHT_REQUIRE_KERNELS=1 build/sanitize/bin/pip install --quiet '.[test]' -Ccmake.define.RUSHLIGHT_SANITIZE=ON
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 OMP_NUM_THREADS=1 \
+		build/sanitize/bin/python -m pytest -q --capture=sys tests/kernels -k 'not memory_is_reused'
+	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
+		-o build/pool_stress
+	setarch -R build/pool_stress
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

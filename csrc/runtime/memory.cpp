@@ -13,16 +13,24 @@
 #include <sys/mman.h>
 #endif
 
+#ifdef RUSHLIGHT_SANITIZE
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace rushlight {
 namespace {
 
 constexpr std::size_t kLine = 64, kPage = 4096, kMiB = std::size_t{1} << 20;
-// Below this, malloc reuses memory well by itself.
-constexpr std::size_t kSmallestCached = 64 * 1024;
+#ifdef RUSHLIGHT_SANITIZE
+// Nothing is reused, so that AddressSanitizer knows where each block ends.
+constexpr std::size_t kSmallestCached = SIZE_MAX, kLargestKeptScratch = 0;
+#else
+// Below the first, malloc reuses memory well by itself.
+constexpr std::size_t kSmallestCached = 64 * 1024, kLargestKeptScratch = 2 * kMiB;
+#endif
 // The cache never holds more than this, nor lets the process outgrow its peak use by over half.
 constexpr std::size_t kMostCachedBytes = 1024 * kMiB, kFreeAllowance = 16 * kMiB;
 constexpr std::size_t kMostCachedBlocks = 1024;
-constexpr std::size_t kLargestKeptScratch = 2 * kMiB;
 
 // Stands just before the data of every block.
 struct Header {
@@ -155,7 +163,11 @@ void* obtain(std::size_t bytes, bool* is_zeroed) {
   *is_zeroed = false;
   if (bytes > PTRDIFF_MAX / 2) return nullptr;
   if (bytes >= kSmallestCached) return cache.take(bytes, is_zeroed);
-  return place(std::malloc(bytes + sizeof(Header) + kLine), 0, bytes);
+  void* data = place(std::malloc(bytes + sizeof(Header) + kLine), 0, bytes);
+#ifdef RUSHLIGHT_SANITIZE
+  if (data != nullptr) ASAN_POISON_MEMORY_REGION(static_cast<char*>(data) + bytes, kLine);
+#endif
+  return data;
 }
 
 struct ScratchStack {
