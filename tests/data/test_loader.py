@@ -17,6 +17,11 @@ def test_loader_keeps_the_short_last_batch_every_epoch():
         assert [labels.tolist() for _, labels in loader] == [[0, 1], [2, 3], [4]]
 
 
+def test_an_endless_sampler_costs_nothing_in_advance():
+    sampler = torch.utils.data.RandomSampler([7], replacement=True, num_samples=10**18)
+    assert next(iter(DataLoader([7], batch_size=40, sampler=sampler))).tolist() == [7] * 40
+
+
 def test_nested_samples_are_collated():
     samples = [{"image": np.full(2, i, np.float32), "pair": (i, i / 2), "name": str(i)} for i in range(3)]
     (batch,) = torch.utils.data.DataLoader(samples, batch_size=2, drop_last=True)

@@ -81,8 +81,10 @@ class RandomSampler(Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         size, generator = len(self.data_source), self.generator or Generator().manual_seed(_draw_seed())
         run = _RUN if self.replacement else size
-        # The last run is drawn even when none of it is needed, as PyTorch's stream has it.
-        for count in [run] * (self.num_samples // run) + [self.num_samples % run]:
+        # Scripts ask for 10**10 samples to get an endless loader, so the runs are counted off and never listed.
+        # The last is drawn even when none of it is needed, as PyTorch's stream has it.
+        for remaining in range(self.num_samples, -1, -run):
+            count = min(run, remaining)
             drawn = (
                 randint(size, (count,), generator=generator)
                 if self.replacement
