@@ -255,6 +255,7 @@ class Tensor(TensorBase):
     # New tensors, and filling
 
     as_subclass = legacy_types.as_subclass
+    _make_subclass = staticmethod(legacy_types.make_subclass)
     bernoulli = draws.bernoulli
     bernoulli_ = sampling.bernoulli_
     cauchy_ = draws.cauchy_

@@ -93,6 +93,13 @@ def test_avg_pool_ceil_mode_never_counts_the_overhang():
     close(uncounted, [[[24, 54, 78]]])
 
 
+@pytest.mark.parametrize("size", [np.int64(2), np.array(2), np.array([2]), np.array([2, 2])], ids=repr)
+def test_pooling_takes_numpy_sizes(size):
+    x = torch.arange(16.0).view(1, 4, 4)
+    assert nn.MaxPool2d(size)(x).tolist() == [[[5, 7], [13, 15]]]
+    assert F.avg_pool2d(x, size, size, size * 0).tolist() == [[[2.5, 4.5], [10.5, 12.5]]]
+
+
 def test_max_pool_ties_overlaps_and_nan():
     """Each window sends its gradient to its first maximum, overlaps add up, and a NaN anywhere wins."""
     x = leaf([[[[2.0, 7.0, 7.0, 1.0], [7.0, 0.0, 7.0, 7.0]]]])

@@ -28,6 +28,16 @@ loader = lib.utils.data.DataLoader(range(5), 2, True); loader._iterator = iter(l
 data = lib.utils.data; isinstance(iter(data.DataLoader([1])), data.dataloader._BaseDataLoaderIter)
 loader = lib.utils.data.DataLoader(range(5), 2, True, num_workers=1, persistent_workers=True); next(iter(loader)); loader._iterator._shutdown_workers(); loader._iterator = None; batches = list(loader); del loader; batches
 pattern = lib.utils.data._utils.collate.np_str_obj_array_pattern; [bool(pattern.search(np.array([x]).dtype.str)) for x in ("a", b"a", None, 1, 1.0, True)]
+n = np.int64(2); [pool(n)(X(1, 2, 6, 6)) for pool in (nn.MaxPool2d, nn.AvgPool2d)], nn.LPPool2d(2, n, n)(X(2, 6, 6)), nn.MaxPool1d(3, n)(X())
+[pool(size([2, 3]))(X(1, 2, 5, 7)) for pool in (nn.AdaptiveAvgPool2d, nn.AdaptiveMaxPool2d) for size in (np.array, lib.tensor)]
+nn.functional.unfold(X(1, 2, 4, 4), np.array([2, 3]), stride=np.array([2, 1]))
+! nn.AdaptiveAvgPool2d(np.array([2.0, 3.0]))(X(1, 2, 5, 7))
+C = type("C", (lib.Tensor,), {}); ts = [lib.Tensor._make_subclass(C, X() * 2, *flag) for flag in ([], [True])]; ts, [t.is_leaf for t in ts], ts[1] + 1
+C = type("C", (nn.Parameter,), {"__new__": lambda cls, x: lib.Tensor._make_subclass(cls, x, require_grad=True)}); m = L(); m.weight = C(X(2, 3)); m(X()).sum().backward(); m.weight, m.weight.grad
+x = lib.ones(2); lib.Tensor._make_subclass(lib.Tensor, x).add_(1); x, x._version
+! lib.Tensor._make_subclass(nn.Parameter, lib.arange(2), True)
+! lib.Tensor._make_subclass(int, X())
+! lib.Tensor._make_subclass(nn.Parameter, [1.0])
 """
 
 

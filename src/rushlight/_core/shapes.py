@@ -8,6 +8,8 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, SupportsIndex, TypeAlias, TypeVar, overload
 
+import numpy as np
+
 from .._kernels.arrays import Shape
 
 Dims: TypeAlias = int | Sequence[int]
@@ -73,11 +75,16 @@ def new_shape(name: str, given: Sequence[Any], named: Any = None) -> Shape:
     return shape
 
 
+def listed(value: Any) -> Any:
+    """An array or a tensor as plain numbers, and anything else as it is."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def per_axis(name: str, argument: str, value: Dims, axes: int, least: int) -> Shape:
     """Read an argument such as `stride`, which is one number or one for each spatial axis."""
     if type(value) is int and value >= least:
         return (value,) * axes
-    values = integers(f"{name}: {argument}", (value,))
+    values = integers(f"{name}: {argument}", (listed(value) if isinstance(value, np.ndarray) else value,))
     if len(values) not in (1, axes):
         raise RuntimeError(f"{name}: {argument} must be one integer or {axes} of them, but got {list(values)}")
     if min(values) < least:

@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import _dtypes
 from .._core.device import Device, require_cpu, require_cuda
-from .._core.recording import identity
+from .._core.recording import identity, require_tensor
 from .._core.shapes import Size
-from .._core.tensor_base import TensorBase, settle
+from .._core.tensor_base import TensorBase, settle, wrap_shared
 from .._core.views import record_view
 from .conversion import as_tensor
 from .creation import empty
@@ -116,3 +116,11 @@ def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
     result = record_view("AliasBackward0", settle(self).view(), (self, identity))
     result.__class__ = cls
     return result
+
+
+def make_subclass(cls: type[Tensor], data: Tensor, require_grad: bool = False) -> Any:
+    """A leaf of class `cls` over the memory of `data`, for the `__new__` of a subclass."""
+    if not (isinstance(cls, type) and issubclass(cls, TensorBase)):
+        raise TypeError(f"_make_subclass() needs a subclass of Tensor, but got {cls!r}")
+    require_tensor("_make_subclass", data, "data")
+    return wrap_shared(settle(data), data._writes, cls).requires_grad_(require_grad)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._core.recording import needs_grad, record, require_tensor
-from .._core.shapes import Dims, per_axis, remembered
+from .._core.shapes import Dims, listed, per_axis, remembered
 from .._core.tensor_base import wrap
 from .._kernels import pooling as kernel
 from .._kernels.arrays import Array, Shape, along, cast, widen
@@ -174,7 +174,7 @@ def _even_window(input: Tensor, size: Shape) -> Window | None:
 
 
 def _adaptive_size(name: str, input: Tensor, output_size: int | Sequence[int | None]) -> Shape:
-    size = input.shape[2:]
+    size, output_size = input.shape[2:], listed(output_size)
     if isinstance(output_size, Sequence):
         if len(output_size) != len(size):
             raise RuntimeError(f"{name}: output_size must have {len(size)} entries, but got {list(output_size)}")
@@ -207,7 +207,9 @@ def _window(
     name: str, size: Shape, kernel_size: Dims, stride: Dims | None, padding: Dims, dilation: Dims, ceil_mode: bool
 ) -> Window:
     taps = per_axis(name, "kernel_size", kernel_size, len(size), 1)
-    strides = taps if stride is None or stride in ((), []) else per_axis(name, "stride", stride, len(size), 1)
+    if stride is None or (isinstance(stride, Sequence) and not stride):
+        stride = taps
+    strides = per_axis(name, "stride", stride, len(size), 1)
     pads = per_axis(name, "padding", padding, len(size), 0)
     if any(pad > tap // 2 for pad, tap in zip(pads, taps, strict=True)):
         raise RuntimeError(f"{name}: pad should be at most half of kernel size, but got {list(pads)} and {list(taps)}")
