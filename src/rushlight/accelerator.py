@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
 from . import cuda
@@ -16,6 +17,14 @@ _Result = TypeVar("_Result")
 def current_accelerator(check_available: bool = False) -> device | None:
     """The accelerator's device, or None."""
     return device("cuda") if is_available() else None
+
+
+@contextlib.contextmanager
+def device_index(device: int | None, /) -> Iterator[None]:
+    """`set_device_index` for a `with` block. None selects nothing, and so needs no accelerator."""
+    if device is not None:
+        set_device_index(device)
+    yield
 
 
 def _if_present(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

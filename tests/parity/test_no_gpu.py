@@ -66,6 +66,8 @@ cuda.nvtx.range_push("a")
 inside(cuda.device(0))
 inside(cuda.device(-1)), inside(cuda.device_of(x)), inside(cuda.stream(None))
 lib.accelerator.set_device_index(0)
+lib.accelerator.device_index(0).__enter__()
+lib.accelerator.device_index(None).__enter__()
 lib.get_device_module() is lib.cpu, lib.get_device_module("cuda:0") is cuda
 B.cuda.matmul.allow_tf32, B.cudnn.conv.fp32_precision, lib.get_float32_matmul_precision()
 lib.set_float32_matmul_precision("high"), B.cuda.matmul.allow_tf32, lib.set_float32_matmul_precision("highest")
