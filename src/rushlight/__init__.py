@@ -49,6 +49,7 @@ from ._ops.exchange import *
 from ._ops.exponential import *
 from ._ops.extremes import *
 from ._ops.float_parts import *
+from ._ops.foreach import *
 from ._ops.gather import *
 from ._ops.history import *
 from ._ops.indexing import *
