@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,10 @@ from .._kernels.arrays import Array, is_expanded
 from .._ops.creation import empty_like, zeros_like
 from .._tensor import Tensor
 from ._gradients import grad
+from ._slips import Jacobians, common_slip
+
+# When `fast_mode` fails, a Jacobian with up to this many rows and columns is worked out to say why.
+_MOST_EXPLAINED = 1000
 
 
 class GradcheckError(RuntimeError):
@@ -39,11 +45,12 @@ def gradcheck(
     """Compare the Jacobian of `func` with central differences, for each input that requires grad.
 
     The defaults suit float64. `fast_mode` compares one random projection for each input and output.
+    A failure names the worst element, and any classic slip: a factor, a sign, a transpose or a missing sum.
     """
     if check_batched_grad or check_forward_ad:
         raise NotImplementedError("check_batched_grad and check_forward_ad are not supported")
     args = _as_arguments(inputs)
-    positions = [position for position, arg in enumerate(args) if isinstance(arg, Tensor) and arg.requires_grad]
+    positions = _differentiable(args)
     if not positions:
         raise ValueError("gradcheck expects at least one input tensor to require gradient, but none of them does")
     for position in positions:
@@ -55,9 +62,9 @@ def gradcheck(
             raise RuntimeError(f"Input #{position} has a dimension with stride 0; gradcheck needs a contiguous() copy")
     try:
         with enable_grad():
-            checker = _Checker(func, args, eps, fast_mode)
+            checker = _Checker(func, args, eps, atol, rtol, fast_mode, explains=raise_exception)
             for position in positions:
-                checker.compare(position, atol, rtol, nondet_tol, check_grad_dtypes)
+                checker.compare(position, nondet_tol, check_grad_dtypes)
             if check_undefined_grad:
                 checker.check_unused_outputs(positions)
     except GradcheckError:
@@ -85,9 +92,7 @@ def gradgradcheck(
 ) -> bool:
     """`gradcheck` of the gradient of `func`, with respect to both its inputs and `grad_outputs`."""
     args = _as_arguments(inputs)
-
-    def recorded_outputs(*values: Any) -> list[Tensor]:
-        return [out for out in _as_arguments(func(*values)) if isinstance(out, Tensor) and out.requires_grad]
+    gradient = _Gradient(func, args)
 
     def random_like(output: Tensor) -> Tensor:
         seed = (
@@ -97,15 +102,8 @@ def gradgradcheck(
         )
         return seed.uniform_(-1, 1).detach().requires_grad_()
 
-    def gradient(*values: Any) -> tuple[Tensor, ...]:
-        own, given = values[: len(args)], values[len(args) :]
-        wanted = [value for value in own if isinstance(value, Tensor) and value.requires_grad]
-        return grad(recorded_outputs(*own), wanted, given, create_graph=True, materialize_grads=True)
-
     with enable_grad():
-        seeds = (
-            tuple(map(random_like, recorded_outputs(*args))) if grad_outputs is None else _as_arguments(grad_outputs)
-        )
+        seeds = tuple(map(random_like, gradient.outputs(args))) if grad_outputs is None else _as_arguments(grad_outputs)
     return gradcheck(
         gradient,
         args + seeds,
@@ -125,11 +123,40 @@ def _as_arguments(values: Any) -> tuple[Any, ...]:
     return tuple(values) if isinstance(values, tuple | list) else (values,)
 
 
+def _differentiable(args: Sequence[Any]) -> list[int]:
+    return [position for position, arg in enumerate(args) if isinstance(arg, Tensor) and arg.requires_grad]
+
+
+class _Gradient:
+    """The gradient of `func`, as a function of its arguments and then of the gradients of its outputs."""
+
+    def __init__(self, func: Callable[..., Any], args: tuple[Any, ...]) -> None:
+        self.func, self.count, self.positions = func, len(args), _differentiable(args)
+
+    def outputs(self, args: Sequence[Any]) -> list[Tensor]:
+        return [out for out in _as_arguments(self.func(*args)) if isinstance(out, Tensor) and out.requires_grad]
+
+    def __call__(self, *values: Any) -> tuple[Tensor, ...]:
+        own, given = values[: self.count], values[self.count :]
+        wanted = [own[position] for position in self.positions]
+        return grad(self.outputs(own), wanted, given, create_graph=True, materialize_grads=True)
+
+
 class _Checker:
     """Holds each Jacobian as a matrix with a row for each probe of the input and a column for each of the output."""
 
-    def __init__(self, func: Callable[..., Any], args: tuple[Any, ...], eps: float, fast_mode: bool) -> None:
-        self.func, self.args, self.eps, self.fast_mode = func, args, eps, fast_mode
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        args: tuple[Any, ...],
+        eps: float,
+        atol: float,
+        rtol: float,
+        fast_mode: bool,
+        explains: bool,
+    ) -> None:
+        self.func, self.args, self.eps, self.atol, self.rtol = func, args, eps, atol, rtol
+        self.fast_mode, self.explains = fast_mode, explains
         self.random = np.random.default_rng(0)
 
     def outputs(self) -> dict[int, Tensor]:
@@ -142,7 +169,8 @@ class _Checker:
         direction = self.random.normal(size=(1, size))
         return np.asarray(direction / np.linalg.norm(direction))
 
-    def compare(self, position: int, atol: float, rtol: float, nondet_tol: float, check_dtypes: bool) -> None:
+    def jacobians(self, position: int, check_dtypes: bool = False) -> Iterator[tuple[int, Jacobians, Array]]:
+        """For each output: its index, its Jacobians, and the analytical one from a second run."""
         input = self.args[position]
         directions = self.probes(input.numel())
         differences = [self.difference(settle(input), direction) for direction in directions]
@@ -154,25 +182,59 @@ class _Checker:
             seeds = self.probes(output.numel())
             numerical = np.reshape([each[index] for each in differences], (len(directions), output.numel())) @ seeds.T
             analytical, again = (directions @ self.gradients(output, input, seeds, check_dtypes).T for _ in range(2))
-            wrong = np.argwhere(~np.isclose(analytical, numerical, rtol, atol))
-            if len(wrong):
-                row, column = wrong[0]
-                raise GradcheckError(
-                    f"Jacobian mismatch for output {index} with respect to input {position}: "
-                    f"{self.where(output, column)} by {self.where(input, row)} is {analytical[row, column]:.6g}, "
-                    f"but finite differences give {numerical[row, column]:.6g} "
-                    f"({len(wrong)} of {numerical.size} entries differ)"
-                    f"\nnumerical:\n{numerical}\nanalytical:\n{analytical}"
-                )
-            if not np.allclose(analytical, again, 0, nondet_tol):
+            yield index, Jacobians(analytical, numerical, input.shape, output.shape, self.atol, self.rtol), again
+
+    def compare(self, position: int, nondet_tol: float, check_dtypes: bool) -> None:
+        for index, found, again in self.jacobians(position, check_dtypes):
+            if found.wrong().any():
+                raise GradcheckError(self.explain(position, index, found) if self.explains else "")
+            if not np.allclose(found.analytical, again, 0, nondet_tol):
                 raise GradcheckError(f"backward gave different gradients of input {position} when it ran twice")
 
-    def where(self, tensor: Tensor, flat: int) -> str:
-        return (
-            "a random projection"
-            if self.fast_mode
-            else f"element {[int(i) for i in np.unravel_index(flat, tensor.shape)]}"
-        )
+    def explain(self, position: int, index: int, found: Jacobians) -> str:
+        output_name, input_name = self.output_name(index), self.input_name(position)
+        title = f"Jacobian mismatch for {output_name} with respect to {input_name}:"
+        if self.fast_mode:
+            is_small = max(map(math.prod, (found.input_shape, found.output_shape))) <= _MOST_EXPLAINED
+            if not (is_small and (whole := self.whole(position, index)).wrong().any()):
+                values = found.disagreement(0, 0)
+                return f"{title} a random projection {values}. With fast_mode=False, this names the element."
+            found = whole
+        slip = None
+        # The function may refuse the other point, which must not hide the mismatch.
+        with contextlib.suppress(Exception), self.elsewhere():
+            tensors = {self.input_name(at): arg.shape for at, arg in enumerate(self.args) if isinstance(arg, Tensor)}
+            slip = common_slip([found, self.whole(position, index)], {output_name: found.output_shape} | tensors)
+        matrices = f"numerical:\n{found.numerical}\nanalytical:\n{found.analytical}"
+        return f"{title} {found.worst_entry()}\n{slip or matrices}"
+
+    def input_name(self, position: int) -> str:
+        if isinstance(self.func, _Gradient) and position >= self.func.count:
+            return f"grad_output {position - self.func.count}"
+        return f"input {position}"
+
+    def output_name(self, index: int) -> str:
+        if isinstance(self.func, _Gradient):
+            return f"the gradient of input {self.func.positions[index]}"
+        return f"output {index}"
+
+    def whole(self, position: int, index: int) -> Jacobians:
+        checker = _Checker(self.func, self.args, self.eps, self.atol, self.rtol, fast_mode=False, explains=False)
+        return next(found for at, found, _ in checker.jacobians(position) if at == index)
+
+    @contextlib.contextmanager
+    def elsewhere(self) -> Iterator[None]:
+        """Move the inputs a little. They shrink and keep their signs, so most stay in the function's domain."""
+        arrays = [settle(self.args[position]) for position in _differentiable(self.args)]
+        originals = [array.copy() for array in arrays]
+        try:
+            for array, original in zip(arrays, originals, strict=True):
+                step = self.random.uniform(0.1, 0.3, array.shape)
+                array[...] = np.where(original == 0, step, original * (1 - step))
+            yield
+        finally:
+            for array, original in zip(arrays, originals, strict=True):
+                array[...] = original
 
     def difference(self, array: Array, direction: Array) -> dict[int, Array]:
         """Each output's derivative along a direction. The input changes in place, so a module's own parameter works."""
