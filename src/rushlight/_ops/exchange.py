@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from .._kernels.arrays import Array, copy_into, inverse_permutation, memory_orde
 from .conversion import from_numpy
 
 if TYPE_CHECKING:
+    from .._core.shared_memory import Segment
     from .._tensor import Tensor
 
 __all__ = ["from_dlpack", "frombuffer"]
@@ -74,27 +74,28 @@ def dlpack_device(_self: Tensor) -> tuple[int, int]:
     return _DLPACK_CPU
 
 
-def shared_block(array: Any) -> Any:
-    """The block of memory, shared between processes, that an array lies in; or None."""
-    while isinstance(array, np.ndarray | memoryview):
-        array = array.base if isinstance(array, np.ndarray) else array.obj
-    return array if isinstance(array, ctypes.Array) and hasattr(array, "_wrapper") else None
+def segment_of(array: Array) -> Segment | None:
+    """The memory, shared between processes, that an array lies in."""
+    owner: Any = array
+    # A segment is known by its method, since its module is slow to import.
+    while owner is not None and not hasattr(owner, "in_transit"):
+        owner = owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)
+    return owner  # type: ignore[no-any-return]
 
 
 def is_shared(self: Tensor) -> bool:
-    """Whether child processes see this tensor's memory."""
-    return shared_block(self._array) is not None
+    """Whether other processes can see this tensor's memory."""
+    return segment_of(self._array) is not None
 
 
 def share_memory_(self: Tensor) -> Tensor:
-    """Move the elements to memory that child processes see too. Older views keep the old memory."""
-    from multiprocessing import sharedctypes  # noqa: PLC0415 - slow to import, and rarely needed
+    """Move the elements to memory that multiprocessing shares instead of copying. Older views keep the old memory."""
+    from .._core import shared_memory  # noqa: PLC0415 - slow to import, and rarely needed
 
     if not is_shared(self):
         order = memory_order(self._array) if is_strided(self) else list(range(self.ndim))
         source = self._array.transpose(order)
-        block: Any = sharedctypes.RawArray(ctypes.c_uint8, max(source.nbytes, 1))
-        moved: Array = np.frombuffer(block, np.uint8, source.nbytes).view(source.dtype).reshape(source.shape)
+        moved = shared_memory.allocate(source.nbytes).view(source.dtype).reshape(source.shape)
         self._array = copy_into(moved, source).transpose(inverse_permutation(order))
         self._private, self._view = False, None
     return self

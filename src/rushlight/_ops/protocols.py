@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import copy
-import ctypes
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +13,7 @@ from .._core.tensor_base import TensorBase, settle, wrap_shared
 from .._kernels import arrays
 from .._kernels.arrays import Array, inverse_permutation, memory_order
 from .conversion import from_numpy, item, numpy
-from .exchange import shared_block
+from .exchange import segment_of
 from .joining import unbind
 from .printing import describe
 from .storage import storage_of
@@ -124,35 +122,18 @@ def _attributes(self: Tensor) -> dict[str, Any]:
 
 def pickled(self: Tensor) -> tuple[Any, ...]:
     array = settle(self)
-    block, context = shared_block(array), sys.modules.get("multiprocessing.context")
-    if block is not None and context is not None and context.get_spawning_popen() is not None:
-        geometry = array.shape, arrays.address(array) - ctypes.addressof(block), array.strides
-        return _attach, (type(self), block, self.dtype, *geometry, self.requires_grad), _attributes(self) or None
     order = list(range(array.ndim)) if arrays.is_expanded(array) else memory_order(array)
     # The bits travel as unsigned integers, since NumPy alone cannot name bfloat16.
-    bits = arrays.contiguous(array.transpose(order)).view(f"u{array.itemsize}")
-    return unpickle, (type(self), bits, self.dtype, order, self.requires_grad), _attributes(self) or None
+    bits = array.transpose(order).view(f"u{array.itemsize}")
+    segment = segment_of(array)
+    sent = arrays.contiguous(bits) if segment is None else segment.in_transit(storage_of(array), bits)
+    return unpickle, (type(self), sent, self.dtype, order, self.requires_grad), _attributes(self) or None
 
 
 def unpickle(cls: type[Tensor], bits: Array, dtype: _dtypes.dtype, order: list[int], requires_grad: bool) -> Tensor:
     """Pickles name this function, so it keeps its name, place and arguments."""
     array = from_numpy(bits)._array.view(dtype._numpy).transpose(inverse_permutation(order))
     result = wrap_shared(array, None, cls)
-    result._requires_grad = requires_grad
-    return result
-
-
-def _attach(
-    cls: type[Tensor],
-    block: Any,
-    dtype: _dtypes.dtype,
-    shape: tuple[int, ...],
-    offset: int,
-    strides: tuple[int, ...],
-    requires_grad: bool,
-) -> Tensor:
-    """A tensor over shared memory, in a process that is being started."""
-    result = wrap_shared(np.ndarray(shape, dtype._numpy, block, offset, strides), None, cls)
     result._requires_grad = requires_grad
     return result
 

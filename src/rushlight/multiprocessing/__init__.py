@@ -1,7 +1,7 @@
 """Python's `multiprocessing`, and `spawn`.
 
-A tensor or module on which `share_memory` was called is shared with each child that it is passed to
-at the start. Everything else, and anything sent through a queue, is copied.
+A tensor or module on which `share_memory` was called is shared with each process that it is sent to: as
+an argument, through a queue or a pipe, or in a pool's task or result. Everything else is copied.
 """
 
 from multiprocessing import *
@@ -22,7 +22,7 @@ def get_sharing_strategy() -> str:
 
 
 def set_sharing_strategy(new_strategy: str) -> None:
-    """Scripts call this to avoid running out of file descriptors, of which tensors here hold none."""
+    """Scripts call this to avoid running out of file descriptors, which here many tensors share."""
     global _strategy
     if new_strategy not in get_all_sharing_strategies():
         raise AssertionError(f"expected one of {sorted(get_all_sharing_strategies())}, but got {new_strategy!r}")
