@@ -30,6 +30,11 @@ _MISSING = {
     "TorchScript files": ("jit.save jit.load utils.mobile_optimizer", ""),
     "ONNX files": ("onnx.*", ""),
     "GPUs": ("cuda.CUDAGraph cuda.graph cuda.graphs cuda.make_graphed_callables cuda.nccl cuda.comm", ""),
+    "sharded and elastic training, and launchers other than `rushlight run --nproc N` or mpiexec,": (
+        "distributed.fsdp distributed.tensor distributed.device_mesh distributed.pipelining distributed.rpc "
+        "distributed.checkpoint distributed.optim distributed.elastic distributed.launch distributed.run",
+        "",
+    ),
     "C++ extensions": ("utils.cpp_extension library ops", ""),
 }
 

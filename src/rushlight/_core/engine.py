@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,14 @@ if TYPE_CHECKING:
 _by_age = operator.attrgetter("_sequence")
 
 
+class _Running(threading.local):
+    # While a backward pass runs in this thread, what to call at its end.
+    callbacks: list[Callable[[], None]] | None = None
+
+
+_running = _Running()
+
+
 class BackwardPass:
     """Sends gradients from some results towards the leaves, visiting each node once, newest first.
 
@@ -41,10 +50,15 @@ class BackwardPass:
 
     def run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> list[Tensor | None]:
         was_enabled, mode.enabled = mode.enabled, self.create_graph
+        outer = _running.callbacks
+        callbacks: list[Callable[[], None]] = []
+        _running.callbacks = callbacks if outer is None else outer
         try:
             self._run(roots, seeds)
+            for callback in callbacks:
+                callback()
         finally:
-            mode.enabled = was_enabled
+            mode.enabled, _running.callbacks = was_enabled, outer
         return [self.captured[edge[0]][edge[1]] if edge[0] in self.captured else None for edge in self.wanted or ()]
 
     def _run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> None:
@@ -173,6 +187,14 @@ class BackwardPass:
                     hook(leaf)
 
 
+def after_backward(callback: Callable[[], None]) -> bool:
+    """From a hook: call this once when the outermost backward pass has ended well. True if the request is new."""
+    assert _running.callbacks is not None
+    if is_new := callback not in _running.callbacks:
+        _running.callbacks.append(callback)
+    return is_new
+
+
 def _observed_backward(node: Node, grads: list[Any], needed: Sequence[object]) -> Sequence[Gradient]:
     watching = list(observers)
     for observer in watching:
@@ -250,7 +272,7 @@ def _fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
         if extra < 0 or any(size not in (1, given) for size, given in zip(shape, have[extra:], strict=True)):
             raise RuntimeError(
                 f"Function {source} returned an invalid gradient: got {list(have)} but expected a shape "
-                f"compatible with {list(shape)}"
+                f"compatible with {list(shape)}{'; is it transposed?' if sorted(have) == sorted(shape) else ''}"
             )
         axes = (*range(extra), *(extra + axis for axis, size in enumerate(shape) if size != have[extra + axis]))
         if mode.enabled:

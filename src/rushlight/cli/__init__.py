@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import os
 import sys
 from collections.abc import Sequence
 
 from .._core.device import CUDA_AS_CPU
+from .._launcher import is_rank
 from .._version import __version__
 from ._info import describe_installation
 from ._run import run_module, run_script
 
 
+def _rank_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a number of ranks from 1 up, but got {text!r}")
+    return int(text)
+
+
 def _add_run_options(run: argparse.ArgumentParser) -> list[argparse.Action]:
     return [
         run.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"),
+        run.add_argument("--nproc", type=_rank_count, metavar="N", help="start N ranks, which divide the cores"),
         run.add_argument(
             "--cuda-as-cpu", action="store_true", help="let the CPU stand in for CUDA, for programs that hard-code it"
         ),
@@ -65,4 +74,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return check_paths(options.paths)
     if options.cuda_as_cpu:
         os.environ[CUDA_AS_CPU] = "1"
-    return (run_module if options.is_module else run_script)(options.program, words[own:])
+    start = functools.partial(run_module if options.is_module else run_script, options.program, words[own:])
+    if not (options.nproc or is_rank()):
+        return start()
+    from . import _ranks  # noqa: PLC0415 - its imports would slow the start of every run
+
+    if options.nproc:
+        return _ranks.start_ranks(options.nproc, _ranks.without_nproc(words[:own]) + words[own:])
+    return _ranks.run_as_rank(start)

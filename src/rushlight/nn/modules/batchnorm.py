@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from ... import _dtypes
 from ..._core.device import Device
@@ -15,7 +15,13 @@ from .lazy import _LazyNormBase
 from .module import Module
 from .utils import _require_dims
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d"]
+if TYPE_CHECKING:
+    from ...distributed._groups import Group
+
+__all__ = [
+    "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d",
+    "SyncBatchNorm",
+]  # fmt: skip
 
 
 class _NormBase(Module):
@@ -83,13 +89,15 @@ class _BatchNorm(_NormBase):
         momentum = self.momentum
         if momentum is None:
             momentum = 0.0 if counter is None else 1 / (int(counter) + 1)
-        output = F.batch_norm(
-            input, mean, variance, self.weight, self.bias, self.training or mean is None, momentum, self.eps
-        )
+        output = self._normalize(input, mean, variance, momentum)
         if counter is not None:
             # Straight on the array: a counter has no history, and this runs for every layer and step.
             counter._array += 1
         return output
+
+    def _normalize(self, input: Tensor, mean: Tensor | None, variance: Tensor | None, momentum: float) -> Tensor:
+        measures = self.training or mean is None
+        return F.batch_norm(input, mean, variance, self.weight, self.bias, measures, momentum, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):
@@ -108,6 +116,51 @@ class BatchNorm3d(_BatchNorm):
     """Normalises each channel of (N, C, D, H, W); see `functional.batch_norm`."""
 
     _input_dims = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Normalises each channel of (N, C, ...), in training by the statistics of all the ranks' batches together."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Group = None,
+        device: Device = None,
+        dtype: _dtypes.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim < 2 or input.shape[1] == 0:
+            raise ValueError(f"SyncBatchNorm needs an input (N, C, ...) with channels, but got {list(input.shape)}")
+
+    def _normalize(self, input: Tensor, mean: Tensor | None, variance: Tensor | None, momentum: float) -> Tensor:
+        from ...distributed import _batch_norm  # noqa: PLC0415 - it would slow the start of every program
+
+        if self.training and (ranks := _batch_norm.shared_among(self.process_group)):
+            return _batch_norm.batch_norm(ranks, input, mean, variance, self.weight, self.bias, momentum, self.eps)
+        return super()._normalize(input, mean, variance, momentum)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Group = None) -> Module:
+        """Replace each batch norm in `module` by one of this class that holds the same tensors."""
+        for name, child in list(module._modules.items()):
+            if child is not None:
+                module._modules[name] = cls.convert_sync_batchnorm(child, process_group)
+        if not isinstance(module, _BatchNorm):
+            return module
+        settings = module.num_features, module.eps, module.momentum, module.affine, module.track_running_stats
+        norm = cls(*settings, process_group).train(module.training)
+        for name in ("weight", "bias", "running_mean", "running_var", "num_batches_tracked", *module._modules):
+            setattr(norm, name, getattr(module, name))
+        return norm
 
 
 class LazyBatchNorm1d(_LazyNormBase, _BatchNorm):

@@ -13,6 +13,8 @@ from .sampler import Sampler, _count_groups
 class DistributedSampler(Sampler[int]):
     """One rank's share of the indices. To make the shares equal, a few are repeated, or with `drop_last` left out.
 
+    `num_replicas` and `rank` are by default those of the process group.
+
     >>> list(DistributedSampler(range(5), num_replicas=2, rank=1, shuffle=False))
     [1, 3, 0]
     """
@@ -27,7 +29,10 @@ class DistributedSampler(Sampler[int]):
         drop_last: bool = False,
     ) -> None:
         if num_replicas is None or rank is None:
-            raise ValueError(f"there is no process group to ask, so pass both values; got {num_replicas=} and {rank=}")
+            from ... import distributed  # noqa: PLC0415 - it would slow the start of every program
+
+            num_replicas = distributed.get_world_size() if num_replicas is None else num_replicas
+            rank = distributed.get_rank() if rank is None else rank
         if not 0 <= rank < num_replicas:
             raise ValueError(f"rank must be at least 0 and below num_replicas, but got {rank=} and {num_replicas=}")
         self.dataset, self.num_replicas, self.rank = dataset, num_replicas, rank

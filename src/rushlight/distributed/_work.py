@@ -1,0 +1,124 @@
+"""Operations in flight, and waiting for them without taking a core from ranks that compute."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from .._tensor import Tensor
+
+# MPI moves data only while it is polled, and a poll that costs this much CPU time has moved some.
+_BUSY_POLL_SECONDS = 100e-6
+# After this long with nothing moved, a wait sleeps between polls, each time for a share of the idle time so far.
+_SPIN_SECONDS = 500e-6
+_NAP_SHARE = 1 / 32
+_LONGEST_NAP_SECONDS = 0.01
+
+# Work goes on even if its handle is dropped, and MPI needs its buffers until it ends.
+_in_flight: list[Work] = []
+_failed: list[Work] = []
+_lock = threading.RLock()
+
+
+class DistError(RuntimeError):
+    """Ranks could not work together."""
+
+
+class DistBackendError(DistError):
+    """An operation timed out, lost a rank, or did not match that of another rank."""
+
+
+class Work:
+    """The handle of an operation that has started. Leave its tensors alone until `wait` returns."""
+
+    def __init__(
+        self, what: str, timeout: timedelta, find_lost: Callable[[], list[int]], results: Sequence[Tensor] = ()
+    ) -> None:
+        self._what, self._timeout, self._find_lost, self._results = what, timeout, find_lost, list(results)
+        self._steps: deque[tuple[Any, Callable[[], object] | None]] = deque()
+        self._error: Exception | None = None
+        self._status: Any = None
+
+    def _add(self, request: Any, then: Callable[[], object] | None = None) -> None:
+        """Also wait for an MPI request, and call `then` once it and those before it are done."""
+        with _lock:
+            self._steps.append((request, then))
+            if self not in _in_flight:
+                _in_flight.append(self)
+
+    def _advance(self) -> None:
+        try:
+            while self._steps and self._steps[0][0].Test(self._status):
+                if then := self._steps.popleft()[1]:
+                    then()
+        except RuntimeError as error:
+            self._error = DistBackendError(f"{self._what}: {error}")
+            _failed.append(self)
+        if self._error or not self._steps:
+            _in_flight.remove(self)
+
+    def is_completed(self) -> bool:
+        """Whether it has ended, well or badly."""
+        make_progress()
+        return self._error is not None or not self._steps
+
+    def is_success(self) -> bool:
+        """Whether nothing has gone wrong so far."""
+        return self._error is None
+
+    def exception(self) -> Exception | None:
+        """What has gone wrong, if anything."""
+        return self._error
+
+    def result(self) -> list[Tensor]:
+        """The tensors that it writes, once they are written."""
+        self.wait()
+        return self._results
+
+    def source_rank(self) -> int:
+        """For `irecv`, the sender's rank in the group."""
+        if self._status is None:
+            raise RuntimeError(f"only a receive has a source rank, but this is {self._what}")
+        self.wait()
+        return int(self._status.Get_source())
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        """Return True once it has ended. Without a `timeout`, that of the process group holds."""
+        limit = (timeout or self._timeout).total_seconds() or math.inf
+        start = last_busy = time.monotonic()
+        while True:
+            cpu_before = time.thread_time()
+            if self.is_completed():
+                break
+            now = time.monotonic()
+            if now - start > limit:
+                raise DistBackendError(f"{self._what} timed out after {limit:g} s of waiting for other ranks")
+            if time.thread_time() - cpu_before > _BUSY_POLL_SECONDS:
+                last_busy = now
+            self._pause(now - last_busy)
+        if self._error is not None:
+            raise self._error
+        return True
+
+    def _pause(self, idle: float) -> None:
+        if idle < _SPIN_SECONDS:
+            os.sched_yield()
+            return
+        with _lock:
+            lost = self._find_lost()
+        if lost:
+            raise DistBackendError(f"{self._what} cannot end: it waits for ranks {lost}, which have already finished")
+        time.sleep(min(idle * _NAP_SHARE, _LONGEST_NAP_SECONDS))
+
+
+def make_progress() -> None:
+    """Let MPI move what it can without waiting, and finish the operations that are done."""
+    with _lock:
+        for work in list(_in_flight):
+            work._advance()

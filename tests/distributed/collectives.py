@@ -1,0 +1,177 @@
+"""Checks that every rank of a job runs."""
+
+import os
+import time
+from datetime import timedelta
+
+import pytest
+
+import rushlight as torch
+from rushlight import _dtypes
+from rushlight import distributed as dist
+from rushlight.distributed import ReduceOp
+from rushlight.utils.data import DataLoader, DistributedSampler
+from tests.distributed.jobs import run_checks
+
+RANK, SIZE = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+LAST = SIZE - 1
+
+
+def values(rank, dtype=torch.float32):
+    return ((torch.arange(6).view(2, 3) + rank) % 4).to(dtype)
+
+
+def everyones(dtype=torch.float32):
+    return torch.stack([values(rank, dtype) for rank in range(SIZE)])
+
+
+def strided(tensor):
+    return torch.zeros(3, 4, dtype=tensor.dtype)[:, ::2].T.copy_(tensor)
+
+
+def same(tensor, expected):
+    assert tensor.tolist() == expected.tolist()
+
+
+def check_start():
+    assert not dist.is_initialized()
+    for error, arguments in [
+        (ValueError, {"rank": RANK + 1}),
+        (ValueError, {"init_method": f"tcp://127.0.0.1:1?world_size={SIZE + 1}"}),
+        (RuntimeError, {"backend": "nccl"}),
+        (AssertionError, {"backend": "pigeon"}),
+        (TypeError, {"timeout": 3}),
+    ]:
+        with pytest.raises(error):
+            dist.init_process_group(**arguments)
+    dist.init_process_group("mpi")
+    dist.destroy_process_group()
+    dist.init_process_group("GLOO", "tcp://127.0.0.1:1", rank=RANK, world_size=SIZE)
+    assert (dist.get_rank(), dist.get_world_size(), dist.get_backend()) == (RANK, SIZE, "gloo")
+
+
+def check_every_type_and_layout():
+    for dtype in _dtypes.ALL:
+        for lay_out in (torch.clone, strided):
+            dist.all_reduce(total := lay_out(values(RANK, dtype)))
+            same(total, everyones(dtype).double().sum(0).to(dtype))
+            dist.broadcast(copy := lay_out(values(RANK, dtype)), LAST)
+            same(copy, values(LAST, dtype))
+            dist.all_gather(parts := [lay_out(copy) for _ in range(SIZE)], lay_out(values(RANK, dtype)))
+            same(torch.stack(parts), everyones(dtype))
+    for shape in ((), (0, 2)):
+        dist.all_reduce(total := torch.ones(shape, requires_grad=True), ReduceOp.AVG)
+        dist.broadcast(total, 0)
+        same(total, torch.ones(shape))
+
+
+def check_reductions():
+    for op, method in {"AVG": "mean", "PRODUCT": "prod", "MIN": "amin", "MAX": "amax"}.items():
+        dist.reduce(result := values(RANK), LAST, ReduceOp[op])
+        same(result, getattr(everyones(), method)(0) if RANK == LAST else values(RANK))
+    dist.all_reduce(bits := torch.tensor(1 << RANK), ReduceOp.BOR)
+    assert bits == 2**SIZE - 1
+    dist.reduce_scatter(mine := values(0), list(everyones() * RANK))
+    same(mine, values(RANK) * sum(range(SIZE)))
+    dist.reduce_scatter_tensor(mine, everyones())
+    same(mine, values(RANK) * SIZE)
+
+
+def check_gather_and_scatter():
+    dist.gather(values(RANK), parts := [torch.empty(2, 3) for _ in range(SIZE * (RANK == 0))])
+    dist.scatter(mine := torch.empty(2, 3), [part + 1 for part in parts])
+    same(mine, values(RANK) + 1)
+    dist.all_gather_into_tensor(whole := torch.empty(2 * SIZE, 3), strided(values(RANK)))
+    same(whole, everyones().flatten(0, 1))
+
+
+def check_objects():
+    dist.all_gather_object(objects := [None] * SIZE, {"text": "x" * RANK, "tensor": values(RANK)})
+    assert [len(each["text"]) for each in objects] == list(range(SIZE))
+    same(objects[LAST]["tensor"], values(LAST))
+    dist.broadcast_object_list(objects := [RANK, None], LAST)
+    assert objects == [LAST, None]
+    dist.gather_object(RANK, objects := [None] * SIZE * (RANK == 0))
+    dist.scatter_object_list(mine := [None], [-each for each in objects])
+    assert mine == [-RANK]
+
+
+def check_work_handles():
+    tensors = [strided(values(RANK)), torch.full((300_000,), 1.0)]
+    works = [dist.all_reduce(tensor, async_op=True) for tensor in tensors]
+    assert all(work.wait() and work.is_completed() for work in reversed(works))
+    same(works[0].result()[0], everyones().sum(0))
+    assert (tensors[1] == SIZE).all()
+
+
+def check_messages():
+    sent = dist.isend(strided(values(RANK)), (RANK + 1) % SIZE, tag=7)
+    received = strided(values(0))
+    assert dist.recv(received, tag=7) == (RANK - 1) % SIZE
+    sent.wait()
+    same(received, values((RANK - 1) % SIZE))
+    for count in (1, 3):
+        if RANK == 0:
+            dist.send(torch.ones(count), 1)
+        elif RANK == 1:
+            with pytest.raises(RuntimeError, match="recv of 2 float32"):
+                dist.recv(torch.ones(2), 0)
+
+
+def check_groups():
+    group, total = dist.new_group(range(1, SIZE)), torch.tensor(RANK)
+    if RANK == 0:
+        assert (group, dist.get_rank(group)) == (dist.GroupMember.NON_GROUP_MEMBER, -1)
+        with pytest.warns(UserWarning, match="not in the given group"):
+            dist.all_reduce(total, group=group)
+        return
+    assert (dist.get_rank(group), dist.get_global_rank(group, 0)) == (RANK - 1, 1)
+    dist.broadcast(total, LAST, group)
+    assert total == LAST
+    dist.destroy_process_group(group)
+    with pytest.raises(ValueError, match="destroyed"):
+        dist.barrier(group)
+
+
+def check_bad_input():
+    x = torch.ones(3)
+    for error, words, call in [
+        (RuntimeError, "out of step.* float32", lambda: dist.all_reduce(torch.ones(RANK + 1))),
+        (RuntimeError, "out of step", lambda: dist.broadcast(x, RANK)),
+        (RuntimeError, "out of step", lambda: dist.barrier() if RANK else dist.all_reduce(x)),
+        (RuntimeError, "AVG", lambda: dist.all_reduce(x.long(), ReduceOp.AVG)),
+        (RuntimeError, "single memory location", lambda: dist.all_reduce(x.expand(2, 3))),
+        (RuntimeError, "src is 9", lambda: dist.broadcast(x, 9)),
+        (RuntimeError, "got 1", lambda: dist.all_gather([x], x)),
+        (ValueError, "float64", lambda: dist.all_gather([x.double()] * SIZE, x)),
+        (ValueError, "another rank", lambda: dist.send(x, RANK)),
+        (ValueError, r"\[0, 0\]", lambda: dist.new_group([0, 0])),
+        (TypeError, "list", lambda: dist.all_reduce([x])),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+    same(x, torch.ones(3))
+
+
+def check_loader_workers():
+    loader = DataLoader(range(12), 2, sampler=DistributedSampler(range(12)), num_workers=2)
+    seen = torch.zeros(12)
+    for batch in loader:
+        seen[batch] += 1
+        dist.barrier()
+    dist.all_reduce(seen)
+    same(seen, torch.ones(12))
+
+
+def check_timeout_and_idle_waiting():
+    group = dist.new_group()
+    if RANK == 0:
+        before = time.process_time()
+        with pytest.raises(dist.DistBackendError, match="timed out after 1 s"):
+            dist.barrier(group, timeout=timedelta(seconds=1))
+        assert time.process_time() - before < 0.3
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    run_checks(globals())
