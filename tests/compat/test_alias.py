@@ -144,3 +144,17 @@ def test_missing_features_are_absent_to_those_who_ask():
     assert importlib.util.find_spec("rushlight.fft") is None
     with pytest.raises(ImportError, match="cannot import name 'tpyo'"):
         exec("from rushlight import tpyo")
+
+
+def test_tensors_bear_pytorchs_class_name_but_their_files_need_no_alias(tmp_path):
+    script = """
+import pathlib, pickle, torch
+x = torch.ones(1)
+x.note = "kept"
+pathlib.Path("plain").write_bytes(pickle.dumps(x))
+torch.save(x, "saved")
+print(type(x), x, torch.load("saved").note)
+"""
+    assert output_of(script, tmp_path) == ["<class 'torch.Tensor'> tensor([1.]) kept"]
+    for loaded in pickle.loads((tmp_path / "plain").read_bytes()), rushlight.load(tmp_path / "saved"):
+        assert (type(loaded), loaded.tolist(), loaded.note) == (rushlight.Tensor, [1], "kept")

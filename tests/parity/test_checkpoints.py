@@ -1,6 +1,7 @@
 """Checkpoints pass between the two libraries, in both directions."""
 
 import io
+import pickle
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 
 import rushlight
 from rushlight.serialization import _safetensors_torch
+from tests.programs import output_of
 from tests.serialization.contents import check_everything, described, everything, flat, from_gpu, saved
 
 both_ways = pytest.mark.parametrize(("source", "target"), [(torch, rushlight), (rushlight, torch)], ids=["in", "out"])
@@ -27,6 +29,19 @@ def test_everything(source, target, kind, tmp_path, monkeypatch):
         monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
     source.save(everything(source, legacy), tmp_path / "a.pt", _use_new_zipfile_serialization=not legacy)
     check_everything(target.load(tmp_path / "a.pt", mmap=kind in ("mapped", "zip64")), target, legacy)
+
+
+def test_pickle_reads_pytorchs_tensors_under_the_alias(tmp_path):
+    grid = torch.arange(6).view(2, 3)
+    tensors = [grid, grid.T[1:], grid > 2, grid.bfloat16(), grid.to(torch.uint16), torch.nn.Parameter(grid / 2)]
+    (tmp_path / "cache").write_bytes(pickle.dumps(tensors))
+    script = """
+import pathlib, pickle
+for each in pickle.loads(pathlib.Path("cache").read_bytes()):
+    print((type(each).__name__, each.dtype, each.stride(), each.requires_grad, each.tolist()))
+"""
+    expected = [str((type(t).__name__, t.dtype, t.stride(), t.requires_grad, t.tolist())) for t in tensors]
+    assert output_of(script, tmp_path) == expected
 
 
 def test_a_file_without_checksums(tmp_path):

@@ -72,7 +72,8 @@ def as_index(self: Tensor) -> int:
 
 
 def as_text(self: Tensor) -> str:
-    return describe(self, "tensor" if type(self).__module__.startswith("rushlight") else type(self).__name__)
+    is_ours = type(self).__module__.partition(".")[0] in ("rushlight", "torch")
+    return describe(self, "tensor" if is_ours else type(self).__name__)
 
 
 def formatted(self: Tensor, spec: str) -> str:
@@ -127,10 +128,14 @@ def pickled(self: Tensor) -> tuple[Any, ...]:
     bits = array.transpose(order).view(f"u{array.itemsize}")
     segment = segment_of(array)
     sent = arrays.contiguous(bits) if segment is None else segment.in_transit(storage_of(array), bits)
-    return unpickle, (type(self), sent, self.dtype, order, self.requires_grad), _attributes(self) or None
+    # Tensor itself goes unnamed: under the alias it is `torch.Tensor`, which elsewhere means another class.
+    cls = None if type(self).__base__ is TensorBase else type(self)
+    return unpickle, (cls, sent, self.dtype, order, self.requires_grad), _attributes(self) or None
 
 
-def unpickle(cls: type[Tensor], bits: Array, dtype: _dtypes.dtype, order: list[int], requires_grad: bool) -> Tensor:
+def unpickle(
+    cls: type[Tensor] | None, bits: Array, dtype: _dtypes.dtype, order: list[int], requires_grad: bool
+) -> Tensor:
     """Pickles name this function, so it keeps its name, place and arguments."""
     array = from_numpy(bits)._array.view(dtype._numpy).transpose(inverse_permutation(order))
     result = wrap_shared(array, None, cls)

@@ -16,7 +16,10 @@ from ._version import VERSIONS
 if TYPE_CHECKING:
     from importlib.metadata import Distribution, DistributionFinder
 
+# The first match counts.
 _ALIASES = {
+    "torch._utils": "rushlight.serialization._plain_pickles",
+    "torch.storage": "rushlight.serialization._plain_pickles",
     "torch": "rushlight",
     "torchvision": "rushlight.vision",
     "safetensors.torch": "rushlight.serialization._safetensors_torch",
@@ -54,6 +57,9 @@ class _AliasImporter:
         module = importlib.import_module(placeholder.__spec__.loader_state)
         if name in VERSIONS:
             vars(module)["__version__"] = VERSIONS[name]
+        if name == "torch":
+            # Libraries that would rather not import PyTorch, such as wandb, know a tensor by the name of its class.
+            module.Tensor.__module__ = name
         # The modules that are loaded below it get their alias now. Importing one later would set it as an
         # attribute of its package, over a function of the same name such as `autograd.gradcheck`.
         for real, loaded in list(sys.modules.items()):
@@ -72,7 +78,8 @@ def alias_torch() -> None:
 
     The same goes for `torchvision` and `safetensors.torch`. Call it before any of them is imported.
     """
-    for alias, real in _ALIASES.items():
+    # Sorted, so that the error names `torch` and not one of its parts.
+    for alias, real in sorted(_ALIASES.items()):
         if (loaded := sys.modules.get(alias)) is not None and loaded is not sys.modules.get(real):
             raise RuntimeError(
                 f"{loaded!r} is already imported. Call alias_torch() before that; in a notebook, restart the kernel"
