@@ -2,12 +2,13 @@
 
 import importlib
 import re
+import shutil
 import sys
 
 import pytest
 
 from rushlight._kernels.cores import default_thread_count
-from tests.distributed.jobs import MPIEXEC, RUN, finished
+from tests.distributed.jobs import MPIEXEC, ROOT, RUN, finished
 
 pytest.importorskip("mpi4py")
 
@@ -71,10 +72,14 @@ def test_a_rank_may_go_on_after_the_others_have_finished(tmp_path):
 
 
 def test_the_example_resumes_where_it_stopped(tmp_path):
+    # The test images are fewer, so they stand in for the training images too.
+    for file in (ROOT / "examples/data").glob("t10k*"):
+        shutil.copy(file, tmp_path)
+        shutil.copy(file, tmp_path / file.name.replace("t10k", "train"))
+
     def losses(checkpoint, epochs):
-        result = finished(
-            *RUN, "--nproc", 2, "examples/data_parallel.py", "--checkpoint", checkpoint, "--epochs", epochs
-        )
+        options = "--data", tmp_path, "--checkpoint", checkpoint, "--epochs", epochs
+        result = finished(*RUN, "--nproc", 2, "examples/data_parallel.py", *options)
         assert result.returncode == 0, result.stderr
         return [float(loss) for loss in re.findall(r"loss ([\d.]+)", result.stdout)]
 

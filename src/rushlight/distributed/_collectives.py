@@ -27,8 +27,9 @@ def barrier(
     timeout: timedelta | None = None,
 ) -> Work | None:
     """Wait until every rank has come here."""
-    ranks = taking_part("barrier", group)
-    return ranks and ranks._collective("barrier", async_op=async_op, timeout=timeout)
+    if (ranks := taking_part("barrier", group)) is None:
+        return None
+    return ranks._collective("barrier", async_op=async_op, timeout=timeout)
 
 
 def monitored_barrier(

@@ -19,6 +19,7 @@ _BUSY_POLL_SECONDS = 100e-6
 _SPIN_SECONDS = 500e-6
 _NAP_SHARE = 1 / 32
 _LONGEST_NAP_SECONDS = 0.01
+_yield_core: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 # Work goes on even if its handle is dropped, and MPI needs its buffers until it ends.
 _in_flight: list[Work] = []
@@ -108,7 +109,7 @@ class Work:
 
     def _pause(self, idle: float) -> None:
         if idle < _SPIN_SECONDS:
-            os.sched_yield()
+            _yield_core()
             return
         with _lock:
             lost = self._find_lost()
