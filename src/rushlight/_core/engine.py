@@ -80,8 +80,8 @@ class BackwardPass:
             # A leaf is finished as early as can be, which frees its sum and runs its hooks in order.
             for leaf in last_users.get(node, ()):
                 self._finish_leaf(leaf)
-        for leaf in list(self.sums):
-            self._finish_leaf(leaf)
+        for remaining in list(self.sums):
+            self._finish_leaf(remaining)
 
     def _visit(self, node: Node, needed: Sequence[object], is_target: bool) -> None:
         grads = self.sums.pop(node, None)
