@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ._core.compile_options import check_compile_options
 from ._dynamo._hints import allow_in_graph, disable, is_compiling, reset
 from ._dynamo.eval_frame import OptimizedModule
 from .nn import Module
@@ -14,8 +15,6 @@ __all__ = [
     "allow_in_graph", "assume_constant_result", "compile", "cudagraph_mark_step_begin", "disable", "is_compiling",
     "is_dynamo_compiling", "is_exporting", "reset",
 ]  # fmt: skip
-
-_MODES = ("default", "lite", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
 
 assume_constant_result = allow_in_graph
 is_dynamo_compiling = is_exporting = is_compiling
@@ -39,12 +38,7 @@ def compile(
     isolate_recompiles: bool = False,
 ) -> Any:
     """A function as it is, or a module in a wrapper that has it as `_orig_mod`. Without a model, a decorator."""
-    if callable(backend):
-        raise NotImplementedError(f"compile captures no graph to give to the backend {backend!r}")
-    if mode is not None and options is not None:
-        raise RuntimeError(f"compile takes a mode or options, but got both {mode!r} and {options!r}")
-    if mode is not None and mode not in _MODES and backend in (None, "inductor"):
-        raise RuntimeError(f"the mode must be one of {_MODES}, but got {mode!r}")
+    check_compile_options(backend, mode, options)
     if model is None:
         return functools.partial(compile, disable=disable)
     if not callable(model):

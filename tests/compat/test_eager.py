@@ -48,3 +48,20 @@ def test_scaler_skips_a_step_that_overflows():
         scaler.update()
         history.append((weight.item(), scaler.get_scale()))
     assert history == [(0.75, 8), (0.75, 4), (0.5, 4), (0.25, 8)]
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"backend": print}, NotImplementedError),
+        ({"mode": "fast"}, RuntimeError),
+        ({"mode": "default", "options": {}}, RuntimeError),
+        ({"full_graph": True}, TypeError),
+    ],
+)
+def test_the_compile_method_refuses_what_the_function_does(options, error):
+    nn.ReLU().compile(fullgraph=True, dynamic=False, backend="eager")
+    with pytest.raises(error):
+        torch.compile(nn.ReLU(), **options)
+    with pytest.raises(error):
+        nn.ReLU().compile(**options)

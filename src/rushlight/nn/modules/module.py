@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 from ... import _dtypes
+from ..._core.compile_options import COMPILE_HINTS, check_compile_options
 from ..._tensor import Tensor
 from ..parameter import Parameter, _is_marked_as_buffer
 from . import _conversion, _hooks, _loading, _members, _state, _tree
@@ -92,8 +93,18 @@ class Module(_hooks.HookTables):
 
     _call_impl = __call__
 
-    def compile(self, *_args: Any, **_options: Any) -> None:
-        """Does nothing: the module runs eagerly, with the same results."""
+    def compile(
+        self,
+        *,
+        backend: str | None = None,
+        mode: str | None = None,
+        options: Mapping[str, object] | None = None,
+        **hints: object,
+    ) -> None:
+        """Checks the options of `rushlight.compile`. The module still runs eagerly, with the same results."""
+        if unknown := hints.keys() - COMPILE_HINTS:
+            raise TypeError(f"compile got unexpected keyword arguments: {sorted(unknown)}")
+        check_compile_options(backend, mode, options)
 
     register_forward_pre_hook = _hooks.register_forward_pre_hook
     register_forward_hook = _hooks.register_forward_hook
