@@ -10,13 +10,15 @@ import pytest
 import rushlight as torch
 from rushlight._kernels import backend, cores
 
-native = backend.native
+native = None if backend.missing_reason else backend.native
+needs_extension = pytest.mark.skipif(native is None, reason="installed without the C++ kernels")
 
 
 def floats(*shape):
     return np.zeros(shape, np.float32)
 
 
+@needs_extension
 @pytest.mark.parametrize(
     "call",
     [
@@ -109,6 +111,7 @@ def test_forked_child_can_compute():
         assert pool.apply_async(convolve, (2,)).get(timeout=60) == 96
 
 
+@needs_extension
 def test_freed_memory_is_reused_and_comes_back_zeroed_when_asked():
     address = torch.ones(300_000).data_ptr()
     zeros = torch.zeros(300_000)
