@@ -107,8 +107,9 @@ half, float, double = float16, float32, float64
 newaxis = None
 
 _LATE_MODULES = {
-    "_dynamo", "_inductor", "accelerator", "amp", "compiler", "cpu", "cuda", "distributions", "functional", "hub",
-    "jit", "mps", "multiprocessing", "onnx", "profiler", "serialization", "types", "version", "vision", "xpu",
+    "_dynamo", "_inductor", "accelerator", "amp", "compiler", "cpu", "cuda", "debug", "distributed", "distributions",
+    "functional", "hub", "jit", "mps", "multiprocessing", "onnx", "profiler", "serialization", "types", "version",
+    "vision", "xpu",
 }  # fmt: skip
 _LATE_NAMES = {
     "_settings": """
@@ -123,6 +124,7 @@ _LATE_NAMES = {
     "compat._alias": "alias_torch",
     "compiler": "compile",
     "cuda": "OutOfMemoryError",
+    "debug._anomaly": "is_anomaly_check_nan_enabled is_anomaly_enabled set_anomaly_enabled",
     "serialization": "UntypedStorage load save",
 }
 _late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES)
@@ -134,6 +136,8 @@ if _typing.TYPE_CHECKING:
         compiler,
         cpu,
         cuda,
+        debug,
+        distributed,
         distributions,
         functional,
         hub,
@@ -160,4 +164,5 @@ if _typing.TYPE_CHECKING:
     from .compat._alias import alias_torch
     from .compiler import compile
     from .cuda import OutOfMemoryError
+    from .debug._anomaly import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
     from .serialization import UntypedStorage, load, save

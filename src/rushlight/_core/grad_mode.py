@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Any, Self, TypeVar, cast, overload
 
+from .observers import Observer, notify, observers
+
 __all__ = [
     "enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled",
 ]  # fmt: skip
@@ -39,9 +41,12 @@ class _Switch:
 
     _enabled: bool
     _inference: bool | None = None
+    _decorated: Callable[..., Any] | None = None
 
     def __enter__(self) -> None:
         self.__dict__.setdefault("_outer", []).append((mode.enabled, mode.inference))
+        if observers and mode.enabled and not self._enabled:
+            notify(Observer.on_recording_off, self._decorated)
         if self._inference is not None:
             mode.inference = self._inference
         mode.enabled = self._enabled and not mode.inference
@@ -49,15 +54,15 @@ class _Switch:
     def __exit__(self, *exception: object) -> None:
         mode.enabled, mode.inference = self.__dict__["_outer"].pop()
 
-    def _fresh(self) -> _Switch:
+    def _fresh(self, function: Callable[..., Any]) -> _Switch:
         """A switch of its own for each call, since a decorated function may run on many threads."""
         switch = _Switch()
-        switch._enabled, switch._inference = self._enabled, self._inference
+        switch._enabled, switch._inference, switch._decorated = self._enabled, self._inference, function
         return switch
 
     def __call__(self, function: _Function) -> _Function:
         def call(*args: Any, **kwargs: Any) -> Any:
-            with self._fresh():
+            with self._fresh(function):
                 return function(*args, **kwargs)
 
         def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
@@ -65,7 +70,7 @@ class _Switch:
             resume, value = generator.send, None
             while True:
                 try:
-                    with self._fresh():
+                    with self._fresh(function):
                         item = resume(value)
                 except StopIteration as stop:
                     return stop.value

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .._kernels.arrays import Array, NumpyType, Shape
 from .hooks import RemovableHandle, add_hook
+from .observers import Observer, notify
 from .tensor_base import TensorBase, wrap_shared
 
 if TYPE_CHECKING:
@@ -75,7 +76,11 @@ class NodeHooks:
 class Node:
     """One recorded op. Users meet it as a tensor's `grad_fn`."""
 
-    __slots__ = ("__weakref__", "_edges", "_hooks", "_name", "_outputs", "_sequence")
+    __slots__ = ("__weakref__", "_edges", "_hooks", "_line", "_name", "_note", "_outputs", "_sequence")
+
+    # Unset, unless the debugger is watching.
+    _line: Any
+    _note: Any
 
     # Whether a private tensor that `_backward` returns belongs to nobody else.
     _returns_fresh_gradients = True
@@ -123,6 +128,7 @@ class Node:
                 f"Trying to backward through the graph a second time: {self._name} has freed the values that it "
                 "saved. Pass retain_graph=True to the first backward() or grad() call to keep them."
             )
+        notify(Observer.on_overwritten, self, writes, count)
         array = value.array if type(value) is SavedOutput else value._array
         return RuntimeError(
             "one of the variables needed for gradient computation has been modified by an inplace operation: "

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
+    from ..optim import Optimizer
     from .graph import Gradient, Node
 
 
 class Observer:
     """Override what is of interest. It hears from every thread."""
+
+    def after_op(self, name: str, results: Sequence[Tensor], inputs: Sequence[object]) -> None:
+        """An op has run, recorded or not. It has its node's name, or if it never has a node, a plain one."""
+
+    def after_write(self, name: str, target: Tensor, sources: Sequence[object]) -> None:
+        """A tensor has new values, or has lost its history."""
+
+    def on_export(self, tensor: Tensor) -> None:
+        """A tensor's values are leaving, as Python numbers or as an array."""
+
+    def on_recording_off(self, decorated: Callable[..., Any] | None) -> None:
+        """This thread stops recording, for a block or for a call of that function."""
+
+    def on_broadcast_loss(self, input: Tensor, target: Tensor) -> None:
+        """A regression loss is about to broadcast its arguments."""
+
+    def before_backward(self, outputs: Sequence[Tensor], wanted: Sequence[Tensor] | None, accumulate: bool) -> None:
+        """`backward` or `grad` has been called, and may yet refuse."""
 
     def before_derivative(self, node: Node, grads: Sequence[Tensor | None]) -> None:
         """A node is about to run, on the gradients of its results."""
@@ -19,5 +38,30 @@ class Observer:
     def after_derivative(self, node: Node, results: Sequence[Gradient]) -> None:
         """It has found those of its inputs."""
 
+    def on_overwritten(self, node: Node, writes: list[Any], saved_at: int) -> None:
+        """It is about to raise, because the write counter of a value that it saved has moved on."""
+
+    def after_backward(self, results: Sequence[Tensor | None] | None) -> None:
+        """The call is over. Without results, it has raised."""
+
+    def before_step(self, optimizer: Optimizer) -> None:
+        """A `step` has been called, perhaps by another."""
+
+    def after_step(self, optimizer: Optimizer) -> None:
+        """It has returned or raised."""
+
 
 observers: list[Observer] = []
+
+
+def notify(event: Callable[..., None], *arguments: object) -> None:
+    """Call one of `Observer`'s methods on everyone who watches."""
+    for observer in tuple(observers):
+        getattr(observer, event.__name__)(*arguments)
+
+
+def announce(name: str, result: Tensor, *inputs: object) -> Tensor:
+    """Tell of an op that is never recorded, and return its result. Busy ops test `observers` first."""
+    for observer in tuple(observers):
+        observer.after_op(name, (result,), inputs)
+    return result

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from .._kernels.arrays import FLOAT32
 from .grad_mode import mode
 from .graph import RELEASED, Edge, Gradient, Node, Saved, edge_of, save
+from .observers import Observer, announce, notify, observers
 from .subclasses import inherited, pass_on
 from .tensor_base import TensorBase
 
@@ -95,7 +96,15 @@ def record(name: str, result: Tensor, *rules: Rule) -> Tensor:
         if (dtype is FLOAT32 or dtype.kind not in "biu") and (node := rule_node(name, rules, result)):
             result._edge = (node, 0, array.shape, dtype)
             result._requires_grad = True
+    if observers:
+        announce(name, result, *operands(rules, result))
     return result
+
+
+def operands(rules: Sequence[Rule], result: Tensor | None) -> list[object]:
+    """What an op has read: its inputs, and then the other values that its rules need, such as indices."""
+    values = [rule[0] for rule in rules] + [value for rule in rules for value in rule[2:] if value is not result]
+    return list({id(value): value for value in values}.values())
 
 
 def record_jointly(
@@ -108,16 +117,14 @@ def record_jointly(
     """
     if inherited:
         pass_on(tuple(results), inputs)
-    if not mode.enabled:
-        return
-    edges: list[Edge | None] = [edge_of(value) for value in inputs]
-    if not any(edges):
-        return
-    node = JointNode(name, edges, len(results))
-    node._derivative, node._saved = derivative, save(values, results)
-    for position, result in enumerate(results):
-        result._edge = (node, position, result._array.shape, result._array.dtype)
-        result._requires_grad = True
+    if mode.enabled and any(edges := [edge_of(value) for value in inputs]):
+        node = JointNode(name, edges, len(results))
+        node._derivative, node._saved = derivative, save(values, results)
+        for position, result in enumerate(results):
+            result._edge = (node, position, result._array.shape, result._array.dtype)
+            result._requires_grad = True
+    if observers:
+        notify(Observer.after_op, name, results, inputs)
 
 
 def identity(grad: Tensor) -> Tensor:

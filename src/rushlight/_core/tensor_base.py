@@ -44,6 +44,9 @@ class TensorBase:
     _donated = False
     # A gradient that only the running node can see; see `donate`.
     _disposable = False
+    # What the debugger knows about these values; and what it must know of the time before it began to watch.
+    _note: Any = None
+    _is_loaded = _has_optimizer = False
 
 
 _new = object.__new__

@@ -13,7 +13,8 @@ from .._kernels import quiet
 from .._kernels.arrays import Array, address, copy, copy_into, empty, is_dense, is_expanded
 from .grad_mode import mode
 from .graph import Edge, Node, SavedOutput, edge_of, set_history
-from .recording import Rule, identity, needs_grad, record, require_tensor, rule_node
+from .observers import Observer, notify, observers
+from .recording import Rule, identity, needs_grad, operands, record, require_tensor, rule_node
 from .tensor_base import TensorBase, wrap, wrap_shared
 from .views import rebase_root
 
@@ -98,8 +99,11 @@ def write(
         # The new values are constants, so the root's gradient stops at this region.
         commit(target, None)
         rebase_root(target, target._view.root, None)
-        return target
-    return commit(target, None if node is None else (node, 0, array.shape, array.dtype))
+    else:
+        commit(target, None if node is None else (node, 0, array.shape, array.dtype))
+    if observers:
+        notify(Observer.after_write, name, target, operands(rules, None))
+    return target
 
 
 def zero_gradient(grad: Tensor) -> Tensor:
@@ -129,10 +133,16 @@ def in_place(
         keeps_old = recorded and needs_input
         before = wrap(copy(input._array) if keeps_old and not input._private else input._array)
         before._private = input._private
-        if reuse and not keeps_old:
-            before._donated = True
         if recorded and (edge := edge_of(input)):
             set_history(before, edge)
+        if observers:
+            # Nothing is donated, since they may want to see the old values.
+            before._note = input._note
+            result = op(before, *args, **kwargs)
+            notify(Observer.after_write, name, _overwrite(name, input, result, before if recorded else None), (result,))
+            return input
+        if reuse and not keeps_old:
+            before._donated = True
         return _overwrite(name, input, op(before, *args, **kwargs), before if recorded else None)
 
     op_.__name__ = op_.__qualname__ = name
@@ -194,4 +204,7 @@ def deliver(result: Tensor, out: Tensor | None) -> Tensor:
             out._array, out._view = empty(values.shape, out._array.dtype), None
     check_writable("out=", out, recorded=False)
     copy_into(out._array, values)
-    return commit(out, None)
+    commit(out, None)
+    if observers:
+        notify(Observer.after_write, "out=", out, (result,))
+    return out

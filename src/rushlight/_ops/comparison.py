@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from .._core.observers import announce, observers
 from .._core.recording import record, require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, wrap
@@ -36,7 +37,8 @@ __all__ = [
 
 def _compare(name: str, relation: np.ufunc, input: Tensor, other: Operand, out: Tensor | None) -> Tensor:
     require_tensor(name, input)
-    return deliver(compute(relation, BOOLEAN, input, other), out)
+    result = compute(relation, BOOLEAN, input, other)
+    return deliver(announce("comparison", result, input, other) if observers else result, out)
 
 
 def eq(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _dtypes
 from .._core.device import Device, require_cpu
 from .._core.grad_mode import mode
+from .._core.observers import Observer, announce, notify, observers
 from .._core.tensor_base import TensorBase, peek, settle, wrap, wrap_shared
 from .._dtypes import FROM_NUMPY, promote_types
 from .._kernels import quiet
@@ -64,8 +65,10 @@ def from_numpy(array: Array, /) -> Tensor:
     shareable = array.dtype.isnative and array.flags.aligned
     if shareable and (array.flags.writeable or _is_mapped(array) or is_expanded(array)):
         # A view of our own, so that a later change to the array's shape is not ours too.
-        return wrap_shared(array.view(stored, np.ndarray))
-    return wrap(copy_into(empty(array.shape, stored), array))
+        result = wrap_shared(array.view(stored, np.ndarray))
+    else:
+        result = wrap(copy_into(empty(array.shape, stored), array))
+    return announce("tensor", result, array) if observers else result
 
 
 def _is_mapped(array: Any) -> bool:
@@ -79,7 +82,8 @@ def from_data(data: Any, dtype: DType | None = None) -> Tensor:
         data = from_numpy(data) if data.flags.writeable else wrap(np.asarray(data))
     if isinstance(data, TensorBase):
         source = peek(data)  # type: ignore[arg-type]
-        return source.to(_dtypes.resolve(dtype, source.dtype), copy=True)
+        result = source.to(_dtypes.resolve(dtype, source.dtype), copy=True)
+        return announce("tensor", result, data) if observers else result
 
     found: set[DType] = set()
     plain = _plain(data, found)
@@ -94,7 +98,8 @@ def from_data(data: Any, dtype: DType | None = None) -> Tensor:
             raise ValueError(f"Overflow when unpacking integers from {array.min()} to {array.max()} as {target}")
         for extreme in (array.min(), array.max()):
             checked_number(extreme.item(), target)
-    return wrap(cast(array, target._numpy))
+    result = wrap(cast(array, target._numpy))
+    return announce("tensor", result, data) if observers else result
 
 
 def _plain(data: Any, found: set[DType]) -> Any:
@@ -132,11 +137,15 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
         raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead.")
     if input.dtype is _dtypes.bfloat16:
         raise TypeError("NumPy has no bfloat16; call float() on the tensor first")
+    if observers:
+        notify(Observer.on_export, input)
     return settle(input).view()
 
 
 def tolist(input: Tensor) -> Any:
     """The elements as nested lists of Python numbers."""
+    if observers:
+        notify(Observer.on_export, input)
     return widen(input._array).tolist()
 
 
@@ -144,4 +153,6 @@ def item(input: Tensor) -> Any:
     """The only element, as a Python number."""
     if input._array.size != 1:
         raise RuntimeError(f"a Tensor with {input._array.size} elements cannot be converted to Scalar")
+    if observers:
+        notify(Observer.on_export, input)
     return widen(input._array).item()

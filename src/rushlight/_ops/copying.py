@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .. import _dtypes
 from .._core import device as devices
 from .._core.device import Device, memory_format, preserve_format, require_cpu
+from .._core.observers import announce, observers
 from .._core.recording import identity, record, require_tensor
 from .._core.shapes import check_broadcasts_to
 from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
@@ -101,7 +102,8 @@ def to(
 def detach(input: Tensor) -> Tensor:
     """The same memory without the history. Writes to it are still noticed by `backward`."""
     require_tensor("detach", input)
-    return wrap_shared(settle(input), input._writes)
+    result = wrap_shared(settle(input), input._writes)
+    return announce("detach", result, input) if observers else result
 
 
 def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:  # noqa: ARG001 - as in `to`

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _dtypes
 from .._core.device import Device, contiguous_format, layout, memory_format, require_cpu
+from .._core.observers import announce, observers
 from .._core.recording import require_tensor
 from .._core.shapes import Dims, integers, new_shape
 from .._core.tensor_base import TensorBase, wrap
@@ -52,7 +53,7 @@ def as_number(value: Any) -> Any:
 
 def _filled(result: Tensor, value: Operand) -> Tensor:
     arrays.copy_into(result._array, checked_number(as_number(value), result.dtype))
-    return result
+    return announce("full", result, value) if observers else result
 
 
 def empty(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._core.observers import announce
 from .._core.recording import needs_grad, record, record_jointly
 from .._core.tensor_base import wrap
 from .._core.writes import deliver
@@ -101,7 +102,7 @@ def svdvals(A: Tensor, *, driver: str | None = None, out: Tensor | None = None) 
     _check_svd("linalg.svdvals", A, driver)
     if needs_grad(A):
         return deliver(svd(A, full_matrices=False).S, out)
-    return deliver(wrap(_svd_arrays("linalg.svdvals", A, compute_uv=False)[0]), out)
+    return deliver(announce("svdvals", wrap(_svd_arrays("linalg.svdvals", A, compute_uv=False)[0]), A), out)
 
 
 def _check_eigh(name: str, A: Tensor, triangle: str) -> None:
@@ -131,7 +132,8 @@ def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Te
     _check_eigh("linalg.eigvalsh", input, UPLO)
     if needs_grad(input):
         return deliver(eigh(input, UPLO).eigenvalues, out)
-    return deliver(wrap(lapack("linalg.eigvalsh", np.linalg.eigvalsh, input._array, UPLO=UPLO)), out)
+    values = wrap(lapack("linalg.eigvalsh", np.linalg.eigvalsh, input._array, UPLO=UPLO))
+    return deliver(announce("eigvalsh", values, input), out)
 
 
 def qr(A: Tensor, mode: str = "reduced", *, out: Sequence[Tensor] | None = None) -> linalg_qr:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.device import Device, layout
 from .._core.generator import Generator, stream_of
+from .._core.observers import announce
 from .._core.recording import record, require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, peek, wrap
@@ -131,7 +132,8 @@ def multinomial(
         waits = exponential_(input.new_empty(weights.shape), generator=generator)
         speeds = quiet().run(np.divide, weights, widen(waits._array))
         picks = speeds.argmax(1) if num_samples == 1 else np.argsort(-speeds, 1, stable=True)[:, :num_samples].copy()
-    return deliver(wrap(picks.astype(np.int64).reshape(*input.shape[:-1], num_samples)), out)
+    result = wrap(picks.astype(np.int64).reshape(*input.shape[:-1], num_samples))
+    return deliver(announce("indices", result, input), out)
 
 
 def _check_weights(input: Tensor, count: int, replacement: bool) -> None:

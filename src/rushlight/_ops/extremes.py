@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.observers import announce, observers
 from .._core.recording import record, require_tensor
 from .._core.shapes import Dims, axes_of, axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
@@ -174,6 +175,8 @@ def _position(name: str, find: Callable[..., Any], input: Tensor, dim: int | Non
         raise RuntimeError(f"{name}(): does not support bool input")
     if dim is None:
         indices, _ = _indices(name, find, wrap(input._array.reshape(-1)), 0)
-        return wrap(indices.reshape((1,) * input.ndim if keepdim else ()))
-    indices, axis = _indices(name, find, input, dim)
-    return finish(indices, (axis,), keepdim and input.ndim > 0)
+        result = wrap(indices.reshape((1,) * input.ndim if keepdim else ()))
+    else:
+        indices, axis = _indices(name, find, input, dim)
+        result = finish(indices, (axis,), keepdim and input.ndim > 0)
+    return announce("indices", result, input) if observers else result

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.observers import announce, observers
 from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
@@ -68,7 +69,8 @@ def _add_back(values: Tensor, index: Tensor, axis: int, lifted: Shape, shape: Sh
 def take_along(name: str, input: Tensor, indices: Array, axis: int, squeeze: bool = False) -> tuple[Tensor, Tensor]:
     """The values at indices that an op such as `max` or `sort` has found, and those indices."""
     index = wrap(indices.squeeze(axis) if squeeze or input.ndim == 0 else indices)
-    return _gather(name, input, index, axis, indices.shape), index
+    values = _gather(name, input, index, axis, indices.shape)
+    return values, announce("indices", index, input) if observers else index
 
 
 def check_out(name: str, result: Tensor, out: Tensor, sources: Sequence[object]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.engine import BackwardPass
 from .._core.graph import Edge, Node, edge_of, public_node
 from .._core.hooks import RemovableHandle, add_hook
+from .._core.observers import Observer, announce, notify, observers
 from .._core.recording import require_tensor
 from .._core.tensor_base import TensorBase, settle, wrap, wrap_shared
 
@@ -45,10 +46,24 @@ def differentiate(
         raise RuntimeError("the `inputs` to differentiate with respect to cannot be empty")
     for tensor in wanted or ():
         require_tensor("backward" if accumulate else "grad", tensor, "inputs")
-    starts = [_start(position, *pair) for position, pair in enumerate(zip(results, given, strict=True))]
     backward_pass = BackwardPass(
         wanted, accumulate, create_graph if retain_graph is None else retain_graph, create_graph
     )
+    if not observers:
+        return _run(backward_pass, results, given)
+    for result in results:
+        require_tensor("backward", result, "tensors")
+    found = None
+    notify(Observer.before_backward, results, wanted, accumulate)
+    try:
+        found = _run(backward_pass, results, given)
+    finally:
+        notify(Observer.after_backward, found)
+    return found
+
+
+def _run(backward_pass: BackwardPass, outputs: Sequence[Tensor], seeds: Sequence[Tensor | None]) -> list[Tensor | None]:
+    starts = [_start(position, *pair) for position, pair in enumerate(zip(outputs, seeds, strict=True))]
     return backward_pass.run([edge for edge, _ in starts], [seed for _, seed in starts])
 
 
@@ -141,7 +156,8 @@ def set_grad(self: Tensor, value: Tensor | None) -> None:
 
 def data(self: Tensor) -> Tensor:
     """The same memory without the history. Unlike with `detach`, writes to it go unnoticed."""
-    return wrap_shared(settle(self))
+    result = wrap_shared(settle(self))
+    return announce("data", result, self) if observers else result
 
 
 def set_data(self: Tensor, value: Tensor) -> None:
@@ -153,12 +169,15 @@ def set_data(self: Tensor, value: Tensor) -> None:
     self._array, self._private = settle(value), False
     if self._edge is None:
         self._view = None
+    if observers:
+        notify(Observer.after_write, "data", self, (value,))
 
 
 def detach_(self: Tensor) -> Tensor:
     """Drop this tensor's history, making it a leaf."""
     if self._view is not None:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+    announce("detach", self, self)
     self._edge, self._requires_grad, self._retains_grad = None, False, False
     return self
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._core.observers import announce, observers
 from .._core.writes import deliver, in_place
-from .promotion import BOOLEAN, COMMON, Operand, common_type, compute, require_some_tensor, require_tensors
+from .promotion import BOOLEAN, COMMON, Operand, Result, common_type, compute, require_some_tensor, require_tensors
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -18,27 +19,32 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _logical(function: np.ufunc, kind: Result, *operands: Operand) -> Tensor:
+    result = compute(function, kind, *operands)
+    return announce("comparison", result, *operands) if observers else result
+
+
 def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Where both are not zero."""
     require_tensors("logical_and", input=input, other=other)
-    return deliver(compute(np.logical_and, BOOLEAN, input, other), out)
+    return deliver(_logical(np.logical_and, BOOLEAN, input, other), out)
 
 
 def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Where either is not zero."""
     require_tensors("logical_or", input=input, other=other)
-    return deliver(compute(np.logical_or, BOOLEAN, input, other), out)
+    return deliver(_logical(np.logical_or, BOOLEAN, input, other), out)
 
 
 def logical_xor(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Where exactly one is not zero."""
     require_tensors("logical_xor", input=input, other=other)
-    return deliver(compute(np.logical_xor, BOOLEAN, input, other), out)
+    return deliver(_logical(np.logical_xor, BOOLEAN, input, other), out)
 
 
 def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Which elements are zero."""
-    return deliver(compute(np.logical_not, BOOLEAN, input), out)
+    return deliver(_logical(np.logical_not, BOOLEAN, input), out)
 
 
 def _bitwise(function: np.ufunc, *operands: Operand) -> Tensor:
@@ -46,7 +52,7 @@ def _bitwise(function: np.ufunc, *operands: Operand) -> Tensor:
     common = common_type(*operands)
     if common.is_floating_point:
         raise NotImplementedError(f"{function.__name__} is not implemented for {common}; it needs integers or bools")
-    return compute(function, COMMON, *operands)
+    return _logical(function, COMMON, *operands)
 
 
 def bitwise_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .._core.grad_mode import mode
+from .._core.observers import observers
 from .._core.recording import identity, record
 from .._core.shapes import broadcast_shapes_of
 from .._core.subclasses import inherited
@@ -26,7 +27,7 @@ def _product(name: str, a: Tensor, b: Tensor, flip_a: bool = False, flip_b: bool
     The flags let the derivatives be products of the same tensors, with no views in between.
     """
     result = wrap(kernel.matmul(a._array.mT if flip_a else a._array, b._array.mT if flip_b else b._array))
-    if not (mode.enabled or inherited):
+    if not (mode.enabled or inherited or observers):
         return result
     a_is_matrix, b_is_matrix = a._array.ndim == 2, b._array.ndim == 2
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _dtypes
+from .._core.observers import announce
 from .._core.recording import require_tensor
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
@@ -92,7 +93,7 @@ def searchsorted(
     if sorter is not None:
         sequence = np.take_along_axis(sequence, _checked_sorter(sorter, sequence), -1)
     positions = _bisect(sequence, values, right or side == "right")
-    return deliver(wrap(cast(positions, index_type._numpy)), out)
+    return deliver(announce("indices", wrap(cast(positions, index_type._numpy)), sorted_sequence, input), out)
 
 
 def _checked_sorter(sorter: Tensor, sequence: Array) -> Array:

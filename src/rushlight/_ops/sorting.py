@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.observers import announce
 from .._core.recording import require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import wrap
@@ -82,7 +83,7 @@ def argsort(
 ) -> Tensor:
     """The indices of `sort`."""
     array, axis = _comparable("argsort", input, dim)
-    return deliver(wrap(_order(array, axis, descending).reshape(input._array.shape)), out)
+    return deliver(announce("indices", wrap(_order(array, axis, descending).reshape(input._array.shape)), input), out)
 
 
 def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._core.device import channels_last, contiguous_format, memory_format, preserve_format
+from .._core.observers import announce
 from .._core.recording import needs_grad, record, require_tensor
 from .._core.shapes import Dims, new_shape
 from .._core.tensor_base import is_strided, settle, wrap_shared
@@ -66,9 +67,9 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
     bytes_ = block.view(np.uint8)
     strided = np.ndarray(shape, array.dtype, bytes_, start * array.itemsize, [step * array.itemsize for step in steps])
     result = view_of(input, strided)
-    return (
-        record("AsStridedBackward0", result, (input, Placement(array, strided).spread)) if needs_grad(input) else result
-    )
+    if not needs_grad(input):
+        return announce("as_strided", result, input)
+    return record("AsStridedBackward0", result, (input, Placement(array, strided).spread))
 
 
 def reinterpret(input: Tensor, dtype: DType) -> Tensor:

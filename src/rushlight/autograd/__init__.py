@@ -10,6 +10,9 @@ from .function import Function
 from .gradcheck import GradcheckError, gradcheck, gradgradcheck
 from .variable import Variable
 
-_late.load_on_first_use(__name__, {"grad_mode", "profiler"})
+_late.load_on_first_use(
+    __name__, {"anomaly_mode", "grad_mode", "profiler"}, {"anomaly_mode": "detect_anomaly set_detect_anomaly"}
+)
 if _typing.TYPE_CHECKING:
-    from . import grad_mode, profiler
+    from . import anomaly_mode, grad_mode, profiler
+    from .anomaly_mode import detect_anomaly, set_detect_anomaly

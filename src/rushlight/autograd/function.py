@@ -10,6 +10,7 @@ from typing import Any
 
 from .._core.grad_mode import mode, no_grad
 from .._core.graph import Edge, Node, Saved, edge_of, save, set_history
+from .._core.observers import Observer, notify, observers
 from .._core.recording import record_jointly
 from .._core.tensor_base import peek, settle
 from .._core.views import MADE_BY_FUNCTION, View
@@ -177,6 +178,9 @@ class Function:
             ]
             node._saved = save(context.to_save, own)
             context._attach(node)
+        if observers:
+            made = [each for each in results if isinstance(each, Tensor)]
+            notify(Observer.after_op, f"{cls.__name__}Backward", made, (*args, *outputs))
         return tuple(results) if isinstance(output, tuple) else results[0]
 
 

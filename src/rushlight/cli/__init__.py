@@ -12,7 +12,7 @@ from .._core.device import CUDA_AS_CPU
 from .._launcher import is_rank
 from .._version import __version__
 from ._info import describe_installation
-from ._run import run_module, run_script
+from ._run import explained, run_module, run_script
 
 
 def _rank_count(text: str) -> int:
@@ -28,6 +28,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> list[argparse.Action]:
         run.add_argument(
             "--cuda-as-cpu", action="store_true", help="let the CPU stand in for CUDA, for programs that hard-code it"
         ),
+        run.add_argument("--explain", action="store_true", help="name the lines that keep the model from learning"),
     ]
 
 
@@ -75,6 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.cuda_as_cpu:
         os.environ[CUDA_AS_CPU] = "1"
     start = functools.partial(run_module if options.is_module else run_script, options.program, words[own:])
+    if options.explain:
+        start = functools.partial(explained, start)
     if not (options.nproc or is_rank()):
         return start()
     from . import _ranks  # noqa: PLC0415 - its imports would slow the start of every run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import os
 import pkgutil
@@ -35,6 +36,16 @@ def run_script(path: str, arguments: Sequence[str]) -> int:
 
 def run_module(name: str, arguments: Sequence[str]) -> int:
     return _run(["-m", *arguments], os.getcwd(), lambda _: _run_as_main(name, set_argv=True))
+
+
+def explained(run: Callable[[], int]) -> int:
+    """Run a program under the debugger. The report ends at exit, when the program's threads have finished."""
+    from ..debug import explain  # noqa: PLC0415 - its imports would slow the start of every run
+
+    report, status = explain().__enter__(), 0
+    atexit.register(lambda: report._close(has_failed=status != 0))
+    status = run()
+    return status
 
 
 def _run_as_main(name: str, set_argv: bool) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from .._core.observers import announce
 from .._core.tensor_base import peek
 from .._ops.draws import normal
 from .._tensor import Tensor
@@ -25,7 +26,7 @@ class Normal(LocationScale):
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         shape = self._extended_shape(sample_shape)
         loc = self.loc if self.loc._array.shape == shape else self.loc.expand(shape)
-        return normal(peek(loc), peek(self.scale))
+        return announce("sample", normal(peek(loc), peek(self.scale)), loc, self.scale)
 
     def _standard_draws(self, blank: Tensor) -> Tensor:
         return blank.normal_()

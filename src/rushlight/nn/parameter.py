@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 from .._core.device import Device
+from .._core.observers import announce
 from .._core.shapes import Size
 from .._core.tensor_base import settle, wrap_shared
 from .._dtypes import dtype as DType
@@ -31,7 +32,7 @@ class Parameter(Tensor):
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         result: Self = _alias("Parameter", data, cls)
-        result.requires_grad_(requires_grad)
+        announce("Parameter", result.requires_grad_(requires_grad), data)
         return result
 
     def __repr__(self) -> str:

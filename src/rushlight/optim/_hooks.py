@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
+from .._core import observers as watching
 from .._core.hooks import RemovableHandle, add_hook
 
 if TYPE_CHECKING:
@@ -49,13 +50,16 @@ def with_hooks(step: _Step) -> _Step:
     def hooked(self: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
         self._opt_called = True
         own = self._hook_tables
-        if own.is_stepping or not (own.before_step or own.after_step or _global.before_step or _global.after_step):
+        has_hooks = own.before_step or own.after_step or _global.before_step or _global.after_step
+        if own.is_stepping or not (has_hooks or watching.observers):
             return step(self, *args, **kwargs)
         own.is_stepping = True
         try:
+            watching.notify(watching.Observer.before_step, self)
             return _step_between_hooks(self, step, (self, *args), kwargs)
         finally:
             own.is_stepping = False
+            watching.notify(watching.Observer.after_step, self)
 
     vars(hooked)["_runs_hooks"] = True
     return cast(_Step, hooked)

@@ -85,6 +85,8 @@ class Optimizer:
         param_group.update(params=params, **({"param_names": names} if names else {}))
         param_group.update({name: value for name, value in self.defaults.items() if name not in param_group})
         self.param_groups.append(param_group)
+        for param in params:
+            param._has_optimizer = True
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Clear the gradient of every parameter."""

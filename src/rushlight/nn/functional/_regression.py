@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 
+from ..._core.observers import Observer, notify
 from ..._core.recording import require_tensor
 from ..._ops import losses
 from ..._ops.comparison import where
@@ -20,6 +21,7 @@ def _check_pair(name: str, input: Tensor, target: Tensor, allow_integers: bool =
     require_tensor(name, input)
     require_tensor(name, target, "target")
     if input.shape != target.shape:
+        notify(Observer.on_broadcast_loss, input, target)
         warnings.warn(
             f"Using a target size ({target.shape}) that is different to the input size ({input.shape}): "
             f"{name} broadcasts them, which is rarely what was meant",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..._core.observers import announce
 from ..._core.recording import require_tensor
 from ..._core.shapes import Dims
 from ..._core.tensor_base import wrap
@@ -38,4 +39,4 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
         raise RuntimeError(f"one_hot: an empty tensor needs a positive num_classes, but got {num_classes}")
     vectors = zeros((*labels.shape, num_classes), labels.dtype)
     np.put_along_axis(vectors, labels[..., None], 1, axis=-1)
-    return wrap(vectors)
+    return announce("indices", wrap(vectors), input)

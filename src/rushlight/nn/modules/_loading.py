@@ -161,9 +161,10 @@ def _mismatch(key: str, tensor: Tensor, value: object, assign: bool) -> str | No
 def _write(module: Module, name: str, tensor: Tensor, value: Tensor, assign: bool) -> None:
     fitted = value if value.ndim == tensor.ndim else value[0]
     if not assign:
-        tensor.copy_(fitted)
+        tensor.copy_(fitted)._is_loaded = True
     elif isinstance(tensor, Parameter):
         adopted = fitted if isinstance(fitted, Parameter) else Parameter(fitted, requires_grad=False)
+        adopted._is_loaded = True
         setattr(module, name, adopted.requires_grad_(tensor.requires_grad))
     else:
         setattr(module, name, fitted)
