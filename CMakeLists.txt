@@ -39,6 +39,13 @@ endfunction()
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   target_compile_definitions(_native PRIVATE RUSHLIGHT_X86)
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # __builtin_cpu_supports needs Clang's own runtime, which Windows does not link by itself.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} --rtlib=compiler-rt --print-libgcc-file-name
+      OUTPUT_VARIABLE clang_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    file(TO_CMAKE_PATH "${clang_runtime}" clang_runtime)
+    target_link_libraries(_native PRIVATE "${clang_runtime}")
+  endif()
   add_kernels(avx2 -mavx2 -mfma -mtune=haswell)
   add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
   if(RUSHLIGHT_TEST_16_LANES)
