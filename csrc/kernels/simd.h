@@ -33,7 +33,8 @@ constexpr int kLanes = 4, kRegisters = 16;
 using Vector = float __attribute__((vector_size(kLanes * 4)));
 // Also the result of comparing two vectors, for use as `mask ? a : b`.
 using Integers = std::int32_t __attribute__((vector_size(kLanes * 4)));
-using UnalignedVector = float __attribute__((vector_size(kLanes * 4), aligned(4), may_alias));
+// A typedef, because Clang drops the alignment from a `using`.
+typedef float UnalignedVector __attribute__((vector_size(kLanes * 4), aligned(4), may_alias));
 
 ALWAYS_INLINE Vector broadcast(float value) { return value - Vector{}; }
 ALWAYS_INLINE Integers bits(Vector value) { return reinterpret_cast<Integers>(value); }
