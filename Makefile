@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # A process for each core, and so one thread in each. Tests of threads ask for their own.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
 NATIVE_SOURCES := $(shell find csrc -name '*.h' -o -name '*.cpp')
@@ -10,7 +10,7 @@ extras = $(BIN)/python -c "import tomllib; \
 	groups = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; \
 	print(*(package for name in '$(1)'.split() for package in groups[name]), sep='\n')"
 
-.PHONY: demo test parity bench sanitize lint format clean
+.PHONY: demo test test-numpy parity bench sanitize api lint format clean
 
 demo: .venv/installed
 	$(BIN)/rushlight info
@@ -19,16 +19,26 @@ demo: .venv/installed
 test: .venv/has-test
 	$(PYTEST) --doctest-modules --ignore tests/parity tests src
 
+# As a user without a C++ compiler gets it, in an environment of its own.
+test-numpy: BIN := build/numpy-only/bin
+test-numpy:
+	test -d $(BIN) || $(PYTHON) -m venv build/numpy-only
+	CXX=false RUSHLIGHT_REQUIRE_KERNELS=0 $(PIP) '.[test]'
+	$(BIN)/rushlight info | grep 'no C++ kernels because'
+	RUSHLIGHT_REQUIRE_KERNELS=0 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 \
+		tests/test_install.py tests/kernels tests/core tests/nn tests/optim
+
 parity: .venv/has-test .venv/has-torch
 	$(PYTEST) tests/parity
 
-bench: .venv/installed .venv/has-torch
+bench: .venv/has-test .venv/has-torch
 	$(BIN)/python -m benchmarks.steps --chart docs/speed.svg
 	$(BIN)/python -m benchmarks.steps --neighbours
 	$(BIN)/python -m benchmarks.layers
 	$(BIN)/python -m benchmarks.matmul
 	$(BIN)/python -m benchmarks.ops
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.ranks
 
 # An environment of its own, with the kernels built under the sanitizers. It needs GCC on Linux.
 sanitize:
@@ -40,6 +50,9 @@ sanitize:
 	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
 		-o build/pool_stress
 	setarch -R build/pool_stress
+
+api: .venv/installed
+	$(BIN)/python -m tools.api
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

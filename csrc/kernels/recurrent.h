@@ -176,7 +176,7 @@ class Layer {
   void walk(Index turns, const Step& step) const {
     const Index weights = kGates * r_.units * r_.units;
     if (weights <= kCachedWeightFloats) {
-      const Index tasks = 2 * divide_up(r_.batch, 4 * kTileRows);
+      const Index tasks = 2 * divide_up(r_.batch, 6 * kTileRows);
       const Blocks rows(r_.batch, divide_up(r_.batch, tasks));
       return parallel_ranges(rows.count, turns * rows.size * weights / 16, [&](Range range) {
         for (Index block = range.first; block < range.end(); ++block) {

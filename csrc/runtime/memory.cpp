@@ -163,9 +163,11 @@ void* obtain(std::size_t bytes, bool* is_zeroed) {
   *is_zeroed = false;
   if (bytes > PTRDIFF_MAX / 2) return nullptr;
   if (bytes >= kSmallestCached) return cache.take(bytes, is_zeroed);
-  void* data = place(std::malloc(bytes + sizeof(Header) + kLine), 0, bytes);
+  const std::size_t total = bytes + sizeof(Header) + kLine;
+  char* start = static_cast<char*>(std::malloc(total));
+  char* data = static_cast<char*>(place(start, 0, bytes));
 #ifdef RUSHLIGHT_SANITIZE
-  if (data != nullptr) ASAN_POISON_MEMORY_REGION(static_cast<char*>(data) + bytes, kLine);
+  if (data != nullptr) ASAN_POISON_MEMORY_REGION(data + bytes, start + total - (data + bytes));
 #endif
   return data;
 }

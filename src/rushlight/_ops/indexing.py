@@ -93,7 +93,7 @@ def _picked(array: Array, picks: Sequence[Tensor | None]) -> Array:
     mask = picks[0]._array if len(picks) == 1 and picks[0] is not None else None
     if mask is not None and mask.dtype.kind == "b" and mask.shape == array.shape and array.flags.c_contiguous:
         # NumPy's own masking branches on every element.
-        return quiet().run(array.take, np.flatnonzero(mask))
+        return np.asarray(quiet().run(array.take, np.flatnonzero(mask)))
     picked: Array = quiet().run(array.__getitem__, _numpy_key(picks))
     return picked
 
