@@ -46,14 +46,12 @@ def growth() -> None:
                 ours.call("start", name, {"batch": size})
                 figures.append((ours.call("turn", 1.0), ours.call("peak_megabytes") - before))
         print(f"| batch of {name} | {figures[1][0] / figures[0][0]:.1f}x | {figures[1][1] / figures[0][1]:.1f}x |")
-    figures = []
-    for depth in (10_000, 100_000):
-        with Contestant("rushlight", OPS) as ours:
-            before = ours.call("peak_megabytes")
-            figures.append((sum(ours.call("chain", depth, 3.0)) * depth, ours.call("peak_megabytes") - before))
-    print(
-        f"| graph depth, to 100,000 ops | {figures[1][0] / figures[0][0]:.1f}x | {figures[1][1] / figures[0][1]:.1f}x |"
-    )
+    with Contestant("rushlight", OPS) as shallow, Contestant("rushlight", OPS) as deep:
+        before = shallow.call("peak_megabytes")
+        turns = lambda: sum(shallow.call("chain", 10_000, 1.0)), lambda: 10 * sum(deep.call("chain", 100_000, 1.0))
+        ratio = compare(turns[0], turns[1:], 7, 0).ratio
+        memory = (deep.call("peak_megabytes") - before) / (shallow.call("peak_megabytes") - before)
+    print(f"| graph depth, to 100,000 ops | {ratio:.1f}x | {memory:.1f}x |")
 
 
 def varying_shapes() -> None:

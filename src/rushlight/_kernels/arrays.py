@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -77,16 +78,19 @@ def trailing(items: Sequence[Any]) -> Key:
     return (..., *items)
 
 
+@functools.lru_cache(maxsize=1024)
+def _repeating(own: Shape, strides: Shape, shape: Shape) -> Shape | None:
+    """The strides that broadcast an array to `shape`, if it can be."""
+    new = len(shape) - len(own)
+    if new < 0 or any(size not in (1, wanted) for size, wanted in zip(own, shape[new:], strict=True)):
+        return None
+    return (0,) * new + tuple(0 if size == 1 else stride for size, stride in zip(own, strides, strict=True))
+
+
 def broadcast(array: Array, shape: Shape) -> Array:
     """`np.broadcast_to`, but writable if `array` is, and usually in a third of the time."""
-    if array.flags.c_contiguous and array.size and len(shape) >= array.ndim:
-        strides = [0] * (len(shape) - array.ndim)
-        for size, stride in zip(array.shape, array.strides):  # noqa: B905 - `strict` is slow
-            if size != 1 and size != shape[len(strides)]:
-                break
-            strides.append(0 if size == 1 else stride)
-        else:
-            return np.ndarray(shape, array.dtype, array, 0, strides)
+    if array.flags.c_contiguous and array.size and (strides := _repeating(array.shape, array.strides, tuple(shape))):
+        return np.ndarray(shape, array.dtype, array, 0, strides)
     result = np.broadcast_to(array, shape)
     result.flags.writeable = array.flags.writeable
     return result

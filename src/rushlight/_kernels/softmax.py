@@ -29,6 +29,9 @@ def gradient(grad: Array, result: Array, axis: int, logarithm: bool) -> Array:
 
 def _by_rows(kernel: Callable[..., None], arrays: list[Array], axis: int, logarithm: bool) -> Array:
     """Run a kernel with `axis` innermost, and the other axes as they lie in the last array."""
+    if axis == 1 and len(arrays) == 1 and arrays[0].ndim == 2:
+        kernel(contiguous(arrays[0]), logarithm, out := empty(arrays[0].shape))
+        return out
     order = memory_order(arrays[-1])
     order.remove(axis)
     order.append(axis)

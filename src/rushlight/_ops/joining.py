@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .._core.grad_mode import mode
 from .._core.recording import record_jointly, require_tensor
@@ -13,6 +16,7 @@ from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_share
 from .._core.views import ONE_OF_SEVERAL, view_of
 from .._core.writes import deliver
 from .._dtypes import FROM_NUMPY, promote_types
+from .._kernels import quiet
 from .._kernels.arrays import LARGE, along, copy_into, empty, empty_channels_last, is_channels_last
 from .gather import check_out
 
@@ -36,19 +40,18 @@ def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Excep
 
 def _join(name: str, tensors: Sequence[Tensor], shape: tuple[int, ...], keys: list[Any], last: bool = False) -> Tensor:
     """A new tensor in which each key holds a tensor. A key of None skips its tensor."""
-    dtype = tensors[0]._array.dtype
-    for tensor in tensors:
-        if tensor._array.dtype is not dtype:
-            dtype = promote_types(FROM_NUMPY[dtype], tensor.dtype)._numpy
+    arrays = [tensor._array for tensor in tensors]
+    dtype = functools.reduce(promote_types, [FROM_NUMPY[each] for each in {array.dtype for array in arrays}])._numpy
     whole = empty_channels_last(shape, dtype) if last else empty(shape, dtype)
-    for tensor, key in zip(tensors, keys, strict=True):
-        array = tensor._array
-        if key is None:
-            continue
-        if array.size < LARGE and array.dtype is dtype:
-            whole[key] = array
-        else:
-            copy_into(whole[key], array)
+    if type(keys[0]) is int and len(shape) > 1 and arrays[0].size < LARGE:
+        # A batch of small samples, for which one call is quicker than a copy of each.
+        quiet().run(np.concatenate, arrays, 0, whole.reshape(shape[0] * shape[1], *shape[2:]), casting="unsafe")
+    else:
+        for array, key in zip(arrays, keys, strict=True):
+            if key is not None and array.size < LARGE and array.dtype is dtype:
+                whole[key] = array
+            elif key is not None:
+                copy_into(whole[key, ...] if type(key) is int else whole[key], array)
 
     def cut(grad: Tensor, needed: Sequence[object]) -> list[Tensor | None]:
         return [_part(grad, key) if wanted else None for key, wanted in zip(keys, needed, strict=True)]

@@ -11,7 +11,7 @@ from .._core.grad_mode import mode
 from .._core.recording import record_jointly
 from .._core.tensor_base import TensorBase, array_of, wrap
 from .._kernels import channel_norm, row_norm
-from .._kernels.arrays import Array, Shape, as_rows, is_half
+from .._kernels.arrays import Array, Shape, as_rows, channels_last, is_half
 from .convolution import images_like, sum_per_channel
 from .promotion import require_floating, require_same_type
 
@@ -65,7 +65,7 @@ def _batch_norm(
         grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None
     ) -> Sequence[Tensor | None]:
         if not mode.enabled:
-            return _channel_gradients(grad, needed, input, weight, statistics)
+            return _channel_gradients(grad, needed, input._array, weight, statistics)
         fixed = None if training else (wrap(statistics.mean[0]), wrap(statistics.variance[0]))
         return _composite_gradients(grad, input, weight, fixed, eps)
 
@@ -75,10 +75,10 @@ def _batch_norm(
 
 
 def _channel_gradients(
-    grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None, statistics: channel_norm.Statistics
+    grad: Tensor, needed: Sequence[object], input: Array, weight: Tensor | None, statistics: channel_norm.Statistics
 ) -> list[Tensor | None]:
     gradients = channel_norm.gradients(
-        grad._array, input._array, array_of(weight), statistics, bool(needed[0]), reuse_grad=grad._disposable
+        grad._array, input, array_of(weight), statistics, bool(needed[0]), reuse_grad=grad._disposable
     )
     return [None if each is None else wrap(each) for each in gradients]
 
@@ -107,16 +107,17 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
         return _scale_channels(_standardize(grouped, (2,), eps).reshape(input.shape), weight, bias)
 
     def first_order(
-        grad: Tensor, needed: Sequence[object], input: Tensor, weight: Tensor | None, _bias: Tensor | None
+        grad: Tensor, needed: Sequence[object], _input: Tensor, weight: Tensor | None, _bias: object, images: Array
     ) -> Sequence[Tensor | None]:
-        return _channel_gradients(grad, needed, input, weight, statistics)
+        return _channel_gradients(grad, needed, images, weight, statistics)
 
     if input._array.size == 0:
         return composite(input, weight, bias)
-    affine = array_of(weight), array_of(bias)
-    values, statistics = channel_norm.normalize(input._array, None, *affine, True, 0.0, float(eps), groups)
+    # If this is a copy, keeping it saves the gradient a second transpose.
+    images, affine = channels_last(input._array), (array_of(weight), array_of(bias))
+    values, statistics = channel_norm.normalize(images, None, *affine, True, 0.0, float(eps), groups)
     result = images_like(values, input)
-    record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite)
+    record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite, images)
     return result
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._core.recording import require_tensor
+from .._core.recording import record, require_tensor
 from .._core.shapes import axis_of, broadcast_shapes_of, numpy_names
+from .._core.tensor_base import wrap
 from .._core.writes import deliver
+from .._kernels import matmul as kernel
+from .arithmetic import mul
 from .contractions import tensordot
 from .joining import stack
-from .products import check_dims, matmul
+from .products import check_dims
 from .promotion import require_floating, require_same_type, widened
 
 if TYPE_CHECKING:
@@ -21,7 +24,11 @@ __all__ = ["cross", "dot", "ger", "inner", "kron", "outer", "trace", "vdot"]
 def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The sum of the products of the elements of two vectors."""
     check_dims("dot", input, tensor, 1, 1)
-    return matmul(input, tensor, out=out)
+    x, y = input._array, tensor._array
+    if len(x) != len(y):
+        raise RuntimeError(f"dot: shapes {list(x.shape)} and {list(y.shape)} cannot be multiplied")
+    result = wrap(kernel.matmul(x[None], y[:, None]).reshape(()))
+    return deliver(record("DotBackward0", result, (input, mul, tensor), (tensor, mul, input)), out)
 
 
 def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
