@@ -151,9 +151,9 @@ FAMILIES = {
 }
 
 
-def random_layers(count: int) -> list[Layer]:
+def random_layers(count: int, seed: int = 11) -> list[Layer]:
     """Seeded shapes that no constant was tuned on, of a million to a billion multiply-adds."""
-    choose, layers = random.Random(11).choice, []
+    choose, layers = random.Random(seed).choice, []
     while len(layers) < count:
         inputs, outputs = (
             choose([1, 3, 4, 8, 10, 12, 16, 20, 24, 32, 48, 64, 72, 96, 128, 256, 512]) for _ in range(2)

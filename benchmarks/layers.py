@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.layer_shapes import FAMILIES, Layer
+from benchmarks.layer_shapes import FAMILIES, Layer, random_layers
 from benchmarks.paired import Comparison, Contestant, compare
 
 SUBJECT = "benchmarks.subjects.SingleLayers"
@@ -32,10 +32,14 @@ def measure(ours: Contestant, theirs: Contestant, layer: Layer, with_gradients: 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
+    parser.add_argument("--seed", type=int, help="draw other shapes for the random family")
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
     if unknown := set(options.families) - set(FAMILIES):
         parser.error(f"no such family: {', '.join(unknown)}")
+
+    if options.seed is not None:
+        FAMILIES["random"] = random_layers(len(FAMILIES["random"]), options.seed)
 
     summary, worst_error = [], 0.0
     with Contestant("rushlight", SUBJECT) as ours, Contestant("torch", SUBJECT) as theirs:

@@ -3,6 +3,7 @@
 
 #include "conv_depthwise.h"
 #include "conv_direct.h"
+#include "conv_direct_weights.h"
 #include "conv_planar.h"
 #include "conv_winograd.h"
 #include "matmul.h"

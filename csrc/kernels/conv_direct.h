@@ -1,171 +1,227 @@
-// Direct convolution of any geometry, as matrix products over patches of the source.
+// Direct convolution of any geometry, as matrix products. Rows are results, and the depth is a run
+// of channels for each tap.
+//
+// The source is read where it lies if its channels are adjacent. Results near an edge then have
+// fewer taps, so the padding is never multiplied. Otherwise a task first copies its patch.
 #pragma once
 
 #include "gemm_tile.h"
-#include "patch.h"
+#include "regions.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-// Results in a box: enough to reuse each panel of weights, few enough for the L2 cache (layer
-// sweep).
-constexpr Index kBoxResults = 256, kFewestBoxResults = 48, kPatchFloats = 96 * 1024;
-
-// The output or the input gradient. Rows are results, depth is (channel, tap).
+// The output or the input gradient.
 class DirectCorrelation {
  public:
   explicit DirectCorrelation(const Correlation& correlation)
       : c_(correlation),
         passes_(c_),
         panels_(column_panels(c_.columns)),
-        channels_(c_.channels, divide_up(kDepthBlock * passes_.count, c_.taps),
-                  c_.taps > 16 * passes_.count ? 1 : kLanes),
+        channels_(c_.channels, divide_up(kBlockDepth * passes_.count, c_.taps),
+                  c_.taps > 256 * passes_.count ? 1 : min(kLanes, c_.channels)),
         results_(c_.source.batch * passes_.reach.results()),
         wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
                             round_up(c_.columns, kLanes))),
         boxes_(passes_.reach, c_.source.batch, box_results()),
-        // With few boxes, each task packs its own weights, and they never leave its cache.
-        shares_weights_(boxes_.count > 2),
-        // Narrow groups share a patch, so that the source is copied in whole cache lines.
-        groups_(c_.groups, kPanelColumns / c_.channels),
-        slabs_(channels_.count,
-               max(kPatchFloats / Patch(passes_.reach, boxes_, 1).size(), 32) / channels_.size),
-        patch_(passes_.reach, boxes_,
-               groups_.size * min(slabs_.size * channels_.size, c_.channels)),
-        tap_offsets_(channels_.size * c_.taps) {
-    Index k = 0;
-    for (Index p = 0; p < passes_.count; ++p) {
-      const Range taps = passes_.taps_of(p);
-      for (Index t = 0; t < taps.count; ++t)
-        tap_offsets_[k++] = patch_.tap_offset(passes_.tap(taps.first + t));
-      for (Index i = taps.count; i < channels_[0].count * taps.count; ++i, ++k)
-        tap_offsets_[k] = tap_offsets_[k - taps.count] + 1;
-    }
+        // Narrow groups go together, so that the source is read in whole cache lines.
+        groups_(c_.groups, channels_.count == 1 ? kPanelColumns / c_.channels : 1),
+        panel_groups_(panels_.count, panels_together()),
+        patch_(passes_.reach, boxes_, groups_.size * channels_.size),
+        in_place_(c_.source.channel_step == 1 && !has_slivers()),
+        tap_offsets_(c_.taps),
+        weight_rows_(channels_.size * c_.taps) {
+    list_taps();
   }
 
+  // Each thread packs the weights for itself and keeps them for its next boxes. One copy for all
+  // took up to twice as long where the cores share no cache (layer sweep).
   void run() const {
-    Scratch<float> packed(
-        shares_weights_ ? c_.groups * panels_.count * channels_.count * block_size() : 0);
-    if (shares_weights_) pack_all(packed);
-    const Blocks panel_groups(panels_.count,
-                              panels_.count * boxes_.count * groups_.count / wanted_);
-    parallel_for(boxes_.count * groups_.count * panel_groups.count, [&](Index task) {
-      const Index box_and_groups = task / panel_groups.count;
-      run_box(boxes_[box_and_groups / groups_.count], groups_[box_and_groups % groups_.count],
-              panel_groups[task % panel_groups.count], packed);
+    const Index tasks_per_group = boxes_.count * groups_.count;
+    on_each_thread(panel_groups_.count * tasks_per_group, [&](Tasks& tasks) {
+      const Index blocks = panel_groups_.size * channels_.count;
+      Scratch<float> weights((keeps_weights() ? c_.groups * blocks : 1) * block_size());
+      Scratch<Index> packed_for(groups_.count);
+      for (Index i = 0; i < groups_.count; ++i) packed_for[i] = -1;
+      for (Index task; (task = tasks.take()) >= 0;) {
+        const Index panels = task / tasks_per_group, groups = task % groups_.count;
+        run_box(boxes_[task % tasks_per_group / groups_.count], groups_[groups],
+                panel_groups_[panels], weights, keeps_weights() && packed_for[groups] == panels);
+        packed_for[groups] = panels;
+      }
     });
   }
 
  private:
+  // Results in a box: enough to reuse each block of weights, few enough for the L2 cache. A
+  // thread's weights should stay in that cache too (layer sweep).
+  static constexpr Index kBoxResults = 512, kFewestBoxResults = 48, kBlockDepth = 4096;
+  static constexpr Index kFewResults = 256, kLeastRegionSums = 12, kKeptWeights = 128 * 1024;
+
+  // Results of one pass that all have the same taps.
+  struct Region {
+    Index pass;
+    Range rows, taps[kSpatial];
+  };
+
+  // A box's results in lists: where each reads and writes, region by region.
+  struct Rows {
+    explicit Rows(Index most) : windows(most), results(most), regions(most) {}
+    Scratch<Index> windows, results;
+    Scratch<Region> regions;
+    Index count = 0, region_count = 0;
+  };
+
   // Few results are cut only as far as it takes to have a few tasks, since each cut packs again.
   Index box_results() const {
-    const Index tasks = results_ > kBoxResults ? wanted_ : min(wanted_, 4);
+    const Index tasks = results_ > kFewResults ? wanted_ : min(wanted_, 4);
     return clamp(divide_up(results_ * c_.groups * panels_.count, tasks),
-                 results_ > kBoxResults ? kFewestBoxResults : 24, kBoxResults);
+                 results_ > kFewResults ? kFewestBoxResults : 24, kBoxResults);
   }
 
-  // A block holds the weights of some channels for one panel, with a row for each (pass, channel,
-  // tap).
-  Index block_size() const { return channels_[0].count * c_.taps * panels_.size; }
+  Index panels_together() const {
+    const Index fitting = kKeptWeights / (channels_.count * block_size());
+    return min(panels_.count * boxes_.count * groups_.count / wanted_,
+               max(fitting, divide_up(64, panels_.size)));
+  }
+
+  // Whether the edges would cut a box into regions with too few sums to keep a tile busy.
+  bool has_slivers() const {
+    Index regions = 0;
+    Range taps[kSpatial];
+    for_each_region(passes_[0], c_.source, boxes_[0], taps, [&](auto, auto) { ++regions; });
+    return regions > 1 && boxes_.size * (panels_.size / kLanes) < kLeastRegionSums * regions;
+  }
+
+  bool keeps_weights() const { return boxes_.count > 2; }
+
+  // A block holds the weights of some channels for one panel, with a row for each (tap, channel).
+  Index block_size() const { return c_.taps * channels_.size * panels_.size; }
+
+  void list_taps() const {
+    // A tap that no pass has is packed all the same, into the last rows.
+    for (Index tap = 0; tap < c_.taps; ++tap)
+      weight_rows_[tap] = (c_.taps - 1) * channels_.size * panels_.size;
+    for (Index index = 0; index < passes_.tap_count(); ++index) {
+      const Passes::Tap& tap = passes_.tap(index);
+      const auto along = [&](int a) {
+        return passes_.reach.axis[a].origin + tap.in_reach[a] * passes_.reach.axis[a].dilation;
+      };
+      tap_offsets_[index] = in_place_ ? pixel_offset(c_.source, 0, along(0), along(1), along(2))
+                                      : patch_.tap_offset(tap);
+      weight_rows_[tap.in_kernel] = index * channels_.size * panels_.size;
+    }
+    for (Index i = c_.taps; i < channels_.size * c_.taps; ++i)
+      weight_rows_[i] = weight_rows_[i - c_.taps] + panels_.size;
+  }
 
   void pack_weights(float* block, Index group, Range channels, Range columns) const {
-    const Index width = panels_.size;
-    if (passes_.count == 1 && passes_.tap_count() == c_.taps)
-      return c_.pack_weights(block, width, group, channels, columns);
-    Scratch<float> kernel(c_.taps * width);
-    for (Index channel = 0; channel < channels.count; ++channel) {
-      c_.pack_weights(kernel, width, group, {channels.first + channel, 1}, columns);
-      for (Index p = 0; p < passes_.count; ++p) {
-        const Range taps = passes_.taps_of(p);
-        float* rows = block + (taps.first * channels.count + channel * taps.count) * width;
-        for (Index t = 0; t < taps.count; ++t) {
-          copy_run(rows + t * width, kernel + passes_.tap(taps.first + t).in_kernel * width,
-                   round_up(columns.count, kLanes));
-        }
-      }
+    if (c_.taps == 1) return c_.pack_weights(block, panels_.size, group, channels, columns);
+    const Index adjacent = c_.backward ? 1 : channels.count;
+    for (Index c = 0; c < channels.count; c += adjacent) {
+      transpose_to_listed(block, {weight_rows_ + c * c_.taps},
+                          c_.weights(group, channels.first + c, columns.first), c_.column_step(),
+                          columns.count, adjacent * c_.taps);
     }
   }
 
-  void pack_all(float* packed) const {
-    parallel_ranges(c_.groups * panels_.count * channels_.count, block_size(), [&](Range range) {
-      for (Index i = range.first; i < range.end(); ++i) {
-        const Index panel = i / channels_.count;
-        pack_weights(packed + i * block_size(), panel / panels_.count,
-                     channels_[i % channels_.count], panels_[panel % panels_.count]);
+  // A patch holds the padding, so there the whole box is one region.
+  void list_regions(const Box& box, Index p, Rows& rows) const {
+    const Pass& pass = passes_[p];
+    const auto list = [&](const Box& part, const Range* taps) {
+      list_region(part, {p, {}, {taps[0], taps[1], taps[2]}}, rows);
+    };
+    Range taps[] = {{0, pass.axis[0].taps}, {0, pass.axis[1].taps}, {0, pass.axis[2].taps}};
+    if (in_place_) return for_each_region(pass, c_.source, box.within(pass), taps, list);
+    list(box.within(pass), taps);
+  }
+
+  void list_region(const Box& box, Region region, Rows& rows) const {
+    const Pass& pass = passes_[region.pass];
+    const auto window = [&](Index image, Index z, Index y, Index x) {
+      if (!in_place_) return patch_.window_offset(image, z, y, x);
+      const auto along = [&](int a, Index j) {
+        return (box.axis[a].first + j) * pass.axis[a].stride;
+      };
+      return pixel_offset(c_.source, box.images.first + image, along(0, z), along(1, y),
+                          along(2, x));
+    };
+    const Index width = box.axis[2].count, window_step = window(0, 0, 0, 1) - window(0, 0, 0, 0),
+                result_step = pass.axis[2].result_step * c_.target.step[2];
+    Index count = rows.count;
+    box.for_each_line([&](Index image, Index z, Index y) {
+      const Index first_window = window(image, z, y, 0),
+                  first_result = box.result(c_, pass, image, z, y) - c_.target.data;
+      for (Index x = 0; x < width; ++x, ++count) {
+        rows.windows[count] = first_window + x * window_step;
+        rows.results[count] = first_result + x * result_step;
       }
     });
+    region.rows = {rows.count, count - rows.count};
+    rows.regions[rows.region_count++] = region;
+    rows.count = count;
   }
 
-  // Lists, for each pass, where each of its results in the box reads and writes.
-  void list_rows(const Box& box, Index* counts, Index* windows, Index* results) const {
-    for (Index p = 0; p < passes_.count; ++p) {
-      const Box part = box.within(passes_[p]);
-      counts[p] = patch_.list_windows(part, windows + p * boxes_.size);
-      const Index width = part.axis[2].count,
-                  step = passes_[p].axis[2].result_step * c_.target.step[2];
-      Index* next = results + p * boxes_.size;
-      part.for_each_line([&](Index image, Index z, Index y) {
-        const Index line = part.result(c_, passes_[p], image, z, y) - c_.target.data;
-        for (Index x = 0; x < width; ++x) *next++ = line + x * step;
-      });
-    }
-  }
+  void run_box(const Box& box, Range groups, Range panels, float* weights, bool is_packed) const {
+    Scratch<float> patch(in_place_ ? 0 : patch_.size());
+    Scratch<PanelOfRuns::Run> runs(c_.taps);
+    Rows rows(passes_.count * boxes_.size);
+    for (Index p = 0; p < passes_.count; ++p) list_regions(box, p, rows);
 
-  void run_box(const Box& box, Range groups, Range panels, const float* packed) const {
-    Scratch<float> patch(patch_.size()), own_weights(shares_weights_ ? 0 : block_size());
-    Scratch<Index> counts(passes_.count), windows(passes_.count * boxes_.size),
-        results(passes_.count * boxes_.size);
-    list_rows(box, counts, windows, results);
-
-    for (Index slab = 0; slab < slabs_.count; ++slab) {
-      const Range blocks = slabs_[slab];
-      const Index first = channels_[blocks.first].first,
-                  count = channels_[blocks.end() - 1].end() - first;
-      // Groups that share a patch are adjacent in the source only if they are whole.
-      const Index together = slabs_.count == 1 ? groups.count : 1;
+    PanelOfRuns panel{};
+    panel.left_step = 1;
+    panel.right_step = panels_.size;
+    for (Index block = 0; block < channels_.count; ++block) {
+      const Range channels = channels_[block];
+      const Range read{groups.first * c_.channels + channels.first, groups.count * channels.count};
+      if (!in_place_) patch_.fill(patch, c_.source, box, read);
+      panel.left = in_place_ ? c_.source.data + read.first : patch;
+      panel.accumulate = block > 0;
       for (Index group = groups.first; group < groups.end(); ++group) {
-        const Index place = (group - groups.first) % together;
-        if (place == 0)
-          patch_.fill(patch, c_.source, box, {group * c_.channels + first, together * count});
-        for (Index panel = panels.first; panel < panels.end(); ++panel) {
-          for (Index block = blocks.first; block < blocks.end(); ++block) {
-            const float* weights = own_weights;
-            if (shares_weights_) {
-              weights = packed +
-                        ((group * panels_.count + panel) * channels_.count + block) * block_size();
-            } else {
-              pack_weights(own_weights, group, channels_[block], panels_[panel]);
-            }
-            multiply_passes(patch + place * count + channels_[block].first - first, weights,
-                            channels_[block],
-                            {group * c_.columns + panels_[panel].first, panels_[panel].count},
-                            counts, windows, results);
+        for (Index p = 0; p < panels.count; ++p) {
+          const Range columns = panels_[panels.first + p];
+          const Index place = (group * channels_.count + block) * panel_groups_.size + p;
+          float* const packed = weights + (keeps_weights() ? place * block_size() : 0);
+          if (!is_packed) pack_weights(packed, group, channels, columns);
+          panel.right = packed;
+          panel.columns = columns.count;
+          panel.out = c_.target.data + group * c_.columns + columns.first;
+          panel.bias = c_.bias ? c_.bias + group * c_.columns + columns.first : nullptr;
+          for (Index r = 0; r < rows.region_count; ++r) {
+            const Region& region = rows.regions[r];
+            panel.left_rows = {rows.windows + region.rows.first};
+            panel.out_rows = {rows.results + region.rows.first};
+            panel.rows = region.rows.count;
+            list_runs(region, channels.count, runs, panel);
+            multiply_panel(panel);
           }
         }
+        panel.left += channels.count;
       }
     }
   }
 
-  void multiply_passes(const float* patch, const float* weights, Range channels, Range columns,
-                       const Index* counts, const Index* windows, const Index* results) const {
-    Panel<Listed> panel{};
-    panel.left = patch;
-    panel.right_depth = {panels_.size};
-    panel.out = c_.target.data + columns.first;
-    panel.columns = columns.count;
-    panel.accumulate = channels.first > 0;
-    panel.bias = c_.bias ? c_.bias + columns.first : nullptr;
-    for (Index p = 0; p < passes_.count; ++p) {
-      const Range taps = passes_.taps_of(p);
-      panel.left_rows = {windows + p * boxes_.size};
-      panel.left_depth = {tap_offsets_ + taps.first * channels_[0].count};
-      panel.right = weights + taps.first * channels.count * panels_.size;
-      panel.out_rows = {results + p * boxes_.size};
-      panel.rows = counts[p];
-      panel.depth = channels.count * taps.count;
-      panel.upcoming_floats = shares_weights_ ? panel.depth * panels_.size : 0;
-      panel.upcoming = panel.right + panel.upcoming_floats;
-      multiply_panel(panel);
+  void list_runs(const Region& region, Index channels, PanelOfRuns::Run* runs,
+                 PanelOfRuns& panel) const {
+    const PassAxis* axis = passes_[region.pass].axis;
+    const Index first = passes_.taps_of(region.pass).first;
+    const Range* taps = region.taps;
+    // Where nothing lies between one tap's channels and the next one's, a row of taps is one run.
+    const bool joins = taps[0].count * taps[1].count > 0 && taps[2].count > 1 &&
+                       channels == channels_.size &&
+                       tap_offsets_[first + 1] - tap_offsets_[first] == channels;
+    const Index together = joins ? taps[2].count : 1;
+    Index count = 0;
+    for (Index z = taps[0].first; z < taps[0].end(); ++z) {
+      for (Index y = taps[1].first; y < taps[1].end(); ++y) {
+        for (Index x = taps[2].first; x < taps[2].end(); x += together) {
+          const Index tap = first + (z * axis[1].taps + y) * axis[2].taps + x;
+          runs[count++] = {tap_offsets_[tap], tap * channels_.size * panels_.size};
+        }
+      }
     }
+    panel.runs = runs;
+    panel.run_count = count;
+    panel.length = together * channels;
   }
 
   const Correlation& c_;
@@ -173,102 +229,12 @@ class DirectCorrelation {
   const Blocks panels_, channels_;
   const Index results_, wanted_;
   const Boxes boxes_;
-  const bool shares_weights_;
-  // A slab is as many blocks of channels as one patch holds.
-  const Blocks groups_, slabs_;
+  const Blocks groups_, panel_groups_;
   const Patch patch_;
-  // For each (pass, channel, tap) of a block.
-  const Scratch<Index> tap_offsets_;
-};
-
-// The weight gradient: the same patches with the two lists swapped, so that rows are
-// (channel, tap) and depth runs over the results.
-class DirectWeightGradient {
- public:
-  explicit DirectWeightGradient(const Correlation& forward)
-      : c_(forward),
-        passes_(c_),
-        pass_(passes_[0]),
-        boxes_(pass_, c_.source.batch, kBoxDepth),
-        channel_blocks_(c_.channels, max(kLanes, kMostRows / c_.taps), min(c_.channels, kLanes)),
-        column_blocks_(c_.columns, kMostColumns, kLanes),
-        patch_(pass_, boxes_, channel_blocks_.size) {}
-
-  void run() const {
-    const Index blocks = c_.groups * channel_blocks_.count * column_blocks_.count;
-    const Index size = c_.groups * c_.columns * c_.channels * c_.taps;
-    const Index results = c_.source.batch * pass_.results();
-    const Index wanted =
-        tasks_worth(1.0 * results * size / c_.columns * round_up(c_.columns, kLanes));
-    const Index cuts =
-        clamp(wanted / blocks, 1, max(results / kLeastPartDepth, blocks == 1 ? 2 : 1));
-    const Blocks parts(boxes_.count, divide_up(boxes_.count, cuts));
-
-    Scratch<float> partials(parts.count > 1 ? parts.count * size : 0);
-    parallel_for(parts.count * blocks, [&](Index task) {
-      const Index part = task / blocks, block = task % blocks / column_blocks_.count;
-      sum_block(parts[part], block / channel_blocks_.count,
-                channel_blocks_[block % channel_blocks_.count],
-                column_blocks_[task % column_blocks_.count],
-                parts.count > 1 ? partials + part * size : c_.weight);
-    });
-    if (parts.count > 1) join_partial_sums(partials, parts.count, size, c_.weight);
-  }
-
- private:
-  // A task's sums stay in the L2 cache, and a box of the gradient in the L1 cache (layer sweep).
-  static constexpr Index kMostRows = 576, kMostColumns = 128, kBoxDepth = 96;
-  // Each part of the depth writes its own copy of the weights, which takes this many to repay.
-  static constexpr Index kLeastPartDepth = 512;
-
-  void sum_block(Range some_boxes, Index group, Range channels, Range columns, float* out) const {
-    const Index rows = channels.count * c_.taps, pitch = spread_pitch(columns.count);
-    const Blocks panels = column_panels(columns.count);
-    Scratch<float> sums(rows * pitch), patch(patch_.size()), gradients(boxes_.size * panels.size);
-    Scratch<Index> taps(rows), sum_rows(rows), windows(boxes_.size);
-
-    // A tile takes adjacent channels of one tap, which share a cache line of the patch.
-    for (Index tap = 0, row = 0; tap < c_.taps; ++tap) {
-      for (Index channel = 0; channel < channels.count; ++channel, ++row) {
-        taps[row] = patch_.tap_offset(passes_.tap(tap)) + channel;
-        sum_rows[row] = (channel * c_.taps + tap) * pitch;
-      }
-    }
-
-    Panel<Listed> panel{patch,      {taps}, {windows}, gradients, {panels.size}, sums,
-                        {sum_rows}, rows,   0,         0,         false,         nullptr};
-    for (Index index = some_boxes.first; index < some_boxes.end(); ++index) {
-      const Box box = boxes_[index];
-      patch_.fill(patch, c_.source, box, {group * c_.channels + channels.first, channels.count});
-      panel.depth = patch_.list_windows(box, windows);
-      for (Index p = 0; p < panels.count; ++p) {
-        pack_gradients(gradients, panels.size, box,
-                       {group * c_.columns + columns.first + panels[p].first, panels[p].count});
-        panel.columns = round_up(panels[p].count, kLanes);
-        panel.out = sums + panels[p].first;
-        multiply_panel(panel);
-      }
-      panel.accumulate = true;
-    }
-    transpose_block<false>(out + (c_.weights(group, channels.first, columns.first) - c_.weight),
-                           c_.column_step(), sums, pitch, rows, columns.count);
-  }
-
-  void pack_gradients(float* packed, Index pitch, const Box& box, Range columns) const {
-    const Index width = box.axis[2].count;
-    box.for_each_line([&](Index image, Index z, Index y) {
-      pack_block(packed, pitch, box.result(c_, pass_, image, z, y) + columns.first, width,
-                 c_.target.step[2], columns.count, 1);
-      packed += width * pitch;
-    });
-  }
-
-  const Correlation& c_;
-  const Passes passes_;
-  const Pass& pass_;
-  const Boxes boxes_;
-  const Blocks channel_blocks_, column_blocks_;
-  const Patch patch_;
+  const bool in_place_;
+  // Where each tap of the passes lies in a window, and each (channel, tap) of the kernel in a
+  // block.
+  const Scratch<Index> tap_offsets_, weight_rows_;
 };
 
 }  // namespace rushlight::RUSHLIGHT_ISA

@@ -97,19 +97,19 @@ class PlanarCorrelation {
           for (Index p = 0; p < plan_.passes.count; ++p) {
             const Range taps = plan_.passes.taps_of(p);
             const Index start = taps.first * plan_.channels.size;
-            multiply_panel(Panel<Listed, Listed>{
-                c_.weights(groups.first + g, channels.first, 0),
-                {weight_rows_},
-                {weight_depth_ + start},
-                planes + g * channels.count * plan_.patch.plane_step() + first,
-                {plane_depth_ + start},
-                sums + (p * columns + g * c_.columns) * pitch_ + first,
-                {sum_rows_},
-                c_.columns,
-                channels.count * taps.count,
-                min(kPanelColumns, extent - first),
-                block > 0 || c_.bias,
-                nullptr});
+            multiply_panel(
+                Panel<Listed>{c_.weights(groups.first + g, channels.first, 0),
+                              {weight_rows_},
+                              {weight_depth_ + start},
+                              planes + g * channels.count * plan_.patch.plane_step() + first,
+                              {plane_depth_ + start},
+                              sums + (p * columns + g * c_.columns) * pitch_ + first,
+                              {sum_rows_},
+                              c_.columns,
+                              channels.count * taps.count,
+                              min(kPanelColumns, extent - first),
+                              block > 0 || c_.bias,
+                              nullptr});
           }
         }
       }

@@ -14,7 +14,7 @@ namespace rushlight::RUSHLIGHT_ISA {
 // chosen on the 3x3 layers of resnet and infer, where half or double each cost 2% to 20%.
 constexpr Index kWinogradChannels = 64;
 constexpr Index kTaskFloats = 128 * 1024, kFewestTaskTiles = 24, kMostTaskTiles = 66;
-constexpr Index kGradientTiles = 32, kLeastPartTiles = 256;
+constexpr Index kGradientTiles = 48, kLeastPartTiles = 256;
 
 // The output or the input gradient. At each point, rows are tiles and depth is channels.
 template <class F>

@@ -157,8 +157,7 @@ class Passes {
       for (Index i = 0; i < pass.taps(); ++i) {
         const Index wide = pass.axis[2].taps, high = pass.axis[1].taps;
         const Index along[kSpatial] = {i / wide / high, i / wide % high, i % wide};
-        // Backward passes run through the kernel in reverse, and this puts them in its order.
-        Tap& tap = taps_[c.backward ? starts_[p + 1] - 1 - i : starts_[p] + i];
+        Tap& tap = taps_[starts_[p] + i];
         tap.in_kernel = c.kernel_index(pass, along[0], along[1], along[2]);
         for (int a = 0; a < kSpatial; ++a) {
           const Index place = pass.axis[a].origin + along[a] * pass.axis[a].dilation;

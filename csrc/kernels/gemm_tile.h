@@ -2,13 +2,13 @@
 //
 //   out[r][c] += sum over k of left[r][k] * right[k][c]
 //
-// Elements of `left` are broadcast one at a time, so they may lie anywhere: element (r, k) is at
-// left_rows[r] + left_depth[k]. For a matrix both are multiples of a step. For a convolution they
-// are lists, of where each window starts and of where each tap lies in a window, and that is why
-// no im2col copy is needed.
+// Elements of `left` are broadcast one at a time, so they may lie anywhere: each row has its own
+// start, and each step of the depth its offset from there. For a matrix both are multiples of a
+// step. For a convolution they are lists, of where each window starts and of where each tap lies in
+// a window, and that is why no im2col copy is needed.
 #pragma once
 
-#include "work.h"
+#include "pack.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
@@ -22,23 +22,24 @@ constexpr Index kDepthBlock = 256;
 // The narrowest tile is taller, for enough independent sums to hide the latency of an addition.
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : kTileRows; }
 
-struct Stepped {
-  Index step;
-  ALWAYS_INLINE Index operator[](Index i) const { return i * step; }
-};
-
-struct Listed {
-  const Index* offsets;
-  ALWAYS_INLINE Index operator[](Index i) const { return offsets[i]; }
-};
-
 // A product with at most kPanelColumns columns. Rows of `right` must end in a whole vector.
-template <class Offsets, class RightOffsets = Stepped>
+template <class Offsets>
 struct Panel {
+  static constexpr bool kPrefetches = true;
+
+  // Calls visit(offset in a row of `left`, row of `right`) all along the depth.
+  template <class Visit>
+  ALWAYS_INLINE void for_each_step(const Visit& visit) const {
+    const Offsets along_left = left_depth, along_right = right_depth;
+    const float* const start = right;
+    _Pragma("GCC unroll 2") for (Index k = 0, end = depth; k < end; ++k)
+        visit(along_left[k], start + along_right[k]);
+  }
+
   const float* left;
   Offsets left_rows, left_depth;
   const float* right;
-  RightOffsets right_depth;
+  Offsets right_depth;
   float* out;
   Offsets out_rows;
   Index rows, depth, columns;
@@ -47,6 +48,37 @@ struct Panel {
   // A block that the next panel reads and that may have left the core's cache.
   const float* upcoming = nullptr;
   Index upcoming_floats = 0;
+};
+
+// A product whose depth is several runs of one length, such as the channels under each tap.
+struct PanelOfRuns {
+  static constexpr bool kPrefetches = false;
+
+  // Where a run starts in a row of `left`, and in `right`.
+  struct Run {
+    Index left, right;
+  };
+
+  template <class Visit>
+  ALWAYS_INLINE void for_each_step(const Visit& visit) const {
+    const Index along_left = left_step, along_right = right_step, span = length * left_step;
+    for (const Run *run = runs, *end = runs + run_count; run < end; ++run) {
+      const float* row = right + run->right;
+      Index offset = run->left;
+      const Index last = offset + span;
+      do {
+        visit(offset, row);
+        row += along_right;
+      } while ((offset += along_left) != last);
+    }
+  }
+
+  const float *left, *right, *bias;
+  float* out;
+  Listed left_rows, out_rows;
+  const Run* runs;
+  Index rows, columns, run_count, length, left_step, right_step;
+  bool accumulate;
 };
 
 // A prefetching tile asks for one cache line at each step of the depth.
@@ -66,25 +98,23 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float
       sums[r][v] = Vector{};
   }
 
-  const auto left_depth = panel.left_depth;
-  const auto right_depth = panel.right_depth;
-  const float* const right_start = panel.right;
-  const Index depth = panel.depth;
-  _Pragma("GCC unroll 2") for (Index k = 0; k < depth; ++k) {
-    const float* right_row = right_start + right_depth[k];
+  panel.for_each_step([&](Index offset, const float* right_row) INLINE_LAMBDA {
     keep_in_register(right_row);
     Vector right[Vectors];
     UNROLL for (int v = 0; v < Vectors; ++v) {
       right[v] = load(right_row + v * kLanes);
       keep_in_register(right[v]);
     }
-    if (Prefetches) __builtin_prefetch(prefetch + k * kLineFloats, 0, 2);
+    if (Prefetches) {
+      __builtin_prefetch(prefetch, 0, 2);
+      prefetch += kLineFloats;
+    }
     UNROLL for (int r = 0; r < Rows; ++r) {
-      const Vector element = broadcast(left[r][left_depth[k]]);
+      const Vector element = broadcast(left[r][offset]);
       UNROLL for (int v = 0; v < Vectors; ++v)
         sums[r][v] = multiply_add(element, right[v], sums[r][v]);
     }
-  }
+  });
 
   const Index last_lanes = panel.columns - (Vectors - 1) * kLanes;
   const auto lanes = [=](int v) INLINE_LAMBDA { return v < Vectors - 1 ? kLanes : last_lanes; };
@@ -107,7 +137,7 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float
 // Covers the rows from `row` on with tiles of `Rows`, and what is left with one shorter tile.
 template <int Rows, int Vectors, class AnyPanel>
 __attribute__((noinline)) void multiply_rows(const AnyPanel& panel, Index row) {
-  if constexpr (Rows == tile_rows(Vectors)) {
+  if constexpr (AnyPanel::kPrefetches && Rows == tile_rows(Vectors)) {
     for (Index done = 0; done < panel.upcoming_floats && row + Rows <= panel.rows; row += Rows) {
       gemm_tile<Rows, Vectors, true>(panel, row, panel.upcoming + done);
       done += panel.depth * kLineFloats;

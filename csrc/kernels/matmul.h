@@ -8,7 +8,7 @@
 namespace rushlight::RUSHLIGHT_ISA {
 
 // A task's block of the result. With a block of depth, it fits the L2 cache (1024x1024 product).
-constexpr Index kTaskRows = 144, kTaskColumns = 512;
+constexpr Index kTaskRows = 144, kTaskColumns = 512, kMostKeptFloats = 2 * 1024 * 1024;
 // Beyond this, finer tasks slow the products of gpt and mlp on two cores.
 constexpr double kMostExtraMoves = 0.035;
 
@@ -18,7 +18,8 @@ class Matmul {
     const Index wanted = divide_up(
         tasks_worth(1.0 * p_.batch * p_.rows * p_.depth * round_up(p_.columns, kLanes)), p_.batch);
     Index row_cuts = divide_up(p_.rows, kTaskRows), depth_cuts = 1;
-    Index column_cuts = divide_up(panels_.count, kTaskColumns / panels_.size);
+    const Index task_columns = clamp(kMostKeptFloats / 8 / max(p_.depth, 1), 128, kTaskColumns);
+    Index column_cuts = divide_up(panels_.count, task_columns / panels_.size);
     // A cut repeats the reading of an operand, or adds partial sums. These are its extra moves for
     // each multiply-add. The cheapest cut is doubled while more tasks are wanted and worth it.
     const double never = __builtin_inf(), left_moves = p_.left.row_step == 1 ? 3 : 1;
@@ -37,27 +38,31 @@ class Matmul {
     parts_ = Blocks(p_.depth, divide_up(p_.depth, depth_cuts));
   }
 
-  void run() {
-    // Where many tasks would pack the same panels, they are packed once for all.
-    const bool shares = rows_.count > 2 && p_.batch == 1;
-    Scratch<float> shared(shares ? panels_.count * p_.depth * panels_.size : 0);
-    if (shares) pack_all(shared);
-
-    const Index size = p_.batch * p_.rows * p_.columns;
+  void run() const {
+    const Index size = p_.batch * p_.rows * p_.columns, per_group = p_.batch * rows_.count;
     Scratch<float> partials(parts_.count > 1 ? parts_.count * size : 0);
-    parallel_for(parts_.count * p_.batch * blocks(), [&](Index task) {
-      const Index block = task % blocks(), matrix = task / blocks() % p_.batch;
-      const Index part = task / blocks() / p_.batch;
-      float* out = parts_.count > 1 ? partials + part * size : p_.out;
-      multiply_block(matrix, rows_[block / panel_groups_.count], parts_[part],
-                     panel_groups_[block % panel_groups_.count],
-                     shares ? static_cast<float*>(shared) : nullptr, out);
+    // A thread keeps the panels that it has packed for its next rows. One copy for all was slower
+    // where the cores share no cache (gpt).
+    const Index group_floats = panel_groups_.size * parts_.size * panels_.size;
+    const bool keeps = rows_.count > 2 && p_.batch == 1 && group_floats <= kMostKeptFloats;
+    on_each_thread(parts_.count * panel_groups_.count * per_group, [&](Tasks& tasks) {
+      const Scratch<float> kept(keeps ? group_floats : 0);
+      for (Index task, previous = -1; (task = tasks.take()) >= 0; previous = task / per_group) {
+        const Index group = task / per_group, part = group / panel_groups_.count;
+        multiply_block(task % per_group / rows_.count, rows_[task % rows_.count], parts_[part],
+                       panel_groups_[group % panel_groups_.count],
+                       {keeps ? static_cast<float*>(kept) : nullptr, keeps && group == previous},
+                       parts_.count > 1 ? partials + part * size : p_.out);
+      }
     });
     if (parts_.count > 1) join_partial_sums(partials, parts_.count, size, p_.out);
   }
 
  private:
-  Index blocks() const { return rows_.count * panel_groups_.count; }
+  struct KeptPanels {
+    float* data;  // or null
+    bool are_packed;
+  };
 
   const float* right_at(Index matrix, Index k, Index column) const {
     const Matrices& right = p_.right;
@@ -69,19 +74,7 @@ class Matmul {
                p_.right.row_step, columns.count, p_.right.column_step);
   }
 
-  void pack_all(float* packed) const {
-    const Blocks depths(p_.depth, kDepthBlock, kLanes);
-    parallel_ranges(depths.count * panels_.count, depths.size * panels_.size, [&](Range range) {
-      for (Index i = range.first; i < range.end(); ++i) {
-        const Index panel = i % panels_.count;
-        const Range depth = depths[i / panels_.count];
-        pack_right(packed + (panel * p_.depth + depth.first) * panels_.size, 0, depth,
-                   panels_[panel]);
-      }
-    });
-  }
-
-  void multiply_block(Index matrix, Range rows, Range part, Range group, const float* shared,
+  void multiply_block(Index matrix, Range rows, Range part, Range group, KeptPanels kept,
                       float* out) const {
     const Matrices& left = p_.left;
     const Blocks depths(part.count, kDepthBlock, kLanes);
@@ -113,12 +106,11 @@ class Matmul {
       for (Index index = group.first; index < group.end(); ++index) {
         const Range columns = panels_[index];
         panel.right_depth = {panels_.size};
-        if (shared != nullptr) {
-          panel.right = shared + (index * p_.depth + depth.first) * panels_.size;
-          panel.upcoming = index + 1 < group.end()
-                               ? panel.right + p_.depth * panels_.size
-                               : shared + (group.first * p_.depth + depth.end()) * panels_.size;
-          panel.upcoming_floats = depth.count * panels_.size;
+        if (kept.data != nullptr) {
+          if (!kept.are_packed) pack_right(kept.data, matrix, depth, columns);
+          panel.right = kept.data;
+          panel.upcoming = kept.data += depth.count * panels_.size;
+          panel.upcoming_floats = kept.are_packed ? depth.count * panels_.size : 0;
         } else if (right_is_usable) {
           panel.right = right_at(matrix, depth.first, columns.first);
           panel.right_depth = {p_.right.row_step};

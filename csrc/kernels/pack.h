@@ -5,6 +5,17 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
+// Two ways to say where the rows of a matrix start.
+struct Stepped {
+  Index step;
+  ALWAYS_INLINE Index operator[](Index i) const { return i * step; }
+};
+
+struct Listed {
+  const Index* offsets;
+  ALWAYS_INLINE Index operator[](Index i) const { return offsets[i]; }
+};
+
 ALWAYS_INLINE void copy_run(float* target, const float* source, Index length) {
   for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA {
     store(target + i, load(source + i, count), count);
@@ -19,7 +30,8 @@ ALWAYS_INLINE void fill_run(float* target, Index length, float value) {
 ALWAYS_INLINE void zero_run(float* target, Index length) { fill_run(target, length, 0); }
 
 // Reads `rows` runs of `columns`, both at most kLanes, and writes `columns` runs of `written`.
-ALWAYS_INLINE void transpose_square(float* target, Index target_step, const float* source,
+template <class Offsets>
+ALWAYS_INLINE void transpose_square(float* target, Offsets target_rows, const float* source,
                                     Index source_step, Index rows, Index columns, Index written) {
   Vector square[kLanes];
   UNROLL for (int i = 0; i < kLanes; ++i) {
@@ -27,7 +39,7 @@ ALWAYS_INLINE void transpose_square(float* target, Index target_step, const floa
   }
   transpose(square);
   UNROLL for (int i = 0; i < kLanes; ++i) {
-    if (i < columns) store(target + i * target_step, square[i], written);
+    if (i < columns) store(target + target_rows[i], square[i], written);
   }
 }
 
@@ -37,9 +49,20 @@ void transpose_block(float* target, Index target_step, const float* source, Inde
                      Index rows, Index columns) {
   for_each_vector(rows, [=](Index row, Index height) INLINE_LAMBDA {
     for_each_vector(columns, [=](Index column, Index width) INLINE_LAMBDA {
-      transpose_square(target + column * target_step + row, target_step,
+      transpose_square(target + column * target_step + row, Stepped{target_step},
                        source + row * source_step + column, source_step, height, width,
                        Padded ? kLanes : height);
+    });
+  });
+}
+
+// The same with padding, to runs that may start anywhere.
+inline void transpose_to_listed(float* target, Listed target_rows, const float* source,
+                                Index source_step, Index rows, Index columns) {
+  for_each_vector(rows, [=](Index row, Index height) INLINE_LAMBDA {
+    for_each_vector(columns, [=](Index column, Index width) INLINE_LAMBDA {
+      transpose_square(target + row, Listed{target_rows.offsets + column},
+                       source + row * source_step + column, source_step, height, width, kLanes);
     });
   });
 }

@@ -79,16 +79,10 @@ class Patch {
 
   Index size() const { return size_; }
 
-  // Writes where the window of each result of a box starts, and returns how many there are.
-  Index list_windows(const Box& box, Index* offsets) const {
+  // Where the window of a result starts, counted from the corner of the box.
+  Index window_offset(Index image, Index z, Index y, Index x) const {
     const auto along = [&](int a, Index j) { return j * layout_[a].per_result * layout_[a].step; };
-    const Index width = box.axis[2].count, step = along(2, 1);
-    Index count = 0;
-    box.for_each_line([&](Index image, Index z, Index y) {
-      const Index line = image * image_step_ + along(0, z) + along(1, y);
-      for (Index x = 0; x < width; ++x) offsets[count++] = line + x * step;
-    });
-    return count;
+    return image * image_step_ + along(0, z) + along(1, y) + along(2, x);
   }
 
   // Where a tap lies within a window.

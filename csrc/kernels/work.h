@@ -31,6 +31,7 @@ constexpr Index tasks_worth(double multiply_adds) {
 struct Range {
   Index first, count;
   Index end() const { return first + count; }
+  Range after(Index taken) const { return {first + taken, count - taken}; }
 };
 
 // `total` items in nearly equal blocks of about `most` or fewer, each a multiple of `grain`.
@@ -46,11 +47,19 @@ struct Blocks {
   Index total, size, count;
 };
 
+// Calls body(tasks) on each thread, for work that keeps something from one task to the next.
+template <class Body>
+void on_each_thread(Index count, const Body& body) {
+  run_tasks(
+      count, [](const void* context, Tasks& tasks) { (*static_cast<const Body*>(context))(tasks); },
+      &body);
+}
+
 template <class Body>
 void parallel_for(Index count, const Body& body) {
-  run_tasks(
-      count, [](const void* context, Index index) { (*static_cast<const Body*>(context))(index); },
-      &body);
+  on_each_thread(count, [&](Tasks& tasks) {
+    for (Index index; (index = tasks.take()) >= 0;) body(index);
+  });
 }
 
 // Whether body(index) is true for every index. All of them run.

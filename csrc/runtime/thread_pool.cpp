@@ -15,6 +15,25 @@
 #endif
 
 namespace rushlight {
+
+// Each thread starts on its own stretch of the tasks, so that consecutive kernels find their data
+// in the same core's cache, and then helps with the other stretches.
+struct alignas(128) Stretch {
+  std::atomic<Index> next{0};
+  Index end = 0;
+};
+
+Tasks::Tasks(Stretch* stretches, int count, int own)
+    : stretches_(stretches), count_(count), current_(own), exhausted_(0) {}
+
+Index Tasks::take() {
+  for (; exhausted_ < count_; ++exhausted_, current_ = (current_ + 1) % count_) {
+    Stretch& stretch = stretches_[current_];
+    if (const Index index = stretch.next++; index < stretch.end) return index;
+  }
+  return -1;
+}
+
 namespace {
 
 // Long enough to bridge the Python between two kernels, since waking a sleeper takes about 50 us.
@@ -30,13 +49,6 @@ void relax(unsigned polls) {
   asm volatile("yield");
 #endif
 }
-
-// Each thread starts on its own stretch of the tasks, so that consecutive kernels find their data
-// in the same core's cache, and then helps with the other stretches.
-struct alignas(128) Stretch {
-  std::atomic<Index> next{0};
-  Index end = 0;
-};
 
 class Pool {
  public:
@@ -57,8 +69,8 @@ class Pool {
 
   int threads() const { return static_cast<int>(stretches_.size()); }
 
-  void run(Index count, Task task, const void* context) {
-    task_ = task;
+  void run(Index count, Work job, const void* context) {
+    job_ = job;
     context_ = context;
     failed_ = false;
     for (int id = 0; id < threads(); ++id) {
@@ -85,10 +97,8 @@ class Pool {
 
   void work(int id) {
     try {
-      for (int turn = 0; turn < threads(); ++turn) {
-        Stretch& stretch = stretches_[(id + turn) % threads()];
-        for (Index index; (index = stretch.next++) < stretch.end;) task_(context_, index);
-      }
+      Tasks tasks(stretches_.data(), threads(), id);
+      job_(context_, tasks);
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
@@ -119,7 +129,7 @@ class Pool {
 
   std::vector<Stretch> stretches_;
   std::vector<std::thread> workers_;
-  Task task_ = nullptr;
+  Work job_ = nullptr;
   const void* context_ = nullptr;
   std::exception_ptr failure_;
   std::atomic<unsigned> generation_{0};
@@ -144,11 +154,12 @@ std::atomic<int> wanted_threads{1};
 
 }  // namespace
 
-void run_tasks(Index count, Task task, const void* context) {
+void run_tasks(Index count, Work work, const void* context) {
   const int threads = wanted_threads;
   if (count <= 1 || threads == 1 || pool_taken.exchange(true)) {
-    for (Index index = 0; index < count; ++index) task(context, index);
-    return;
+    Stretch all{{0}, count};
+    Tasks tasks(&all, 1, 0);
+    return work(context, tasks);
   }
   struct Release {
     ~Release() { pool_taken = false; }
@@ -158,7 +169,7 @@ void run_tasks(Index count, Task task, const void* context) {
     pool = nullptr;
     pool = new Pool(threads);
   }
-  pool->run(count, task, context);
+  pool->run(count, work, context);
 }
 
 void set_thread_count(int threads) { wanted_threads = threads; }

@@ -5,11 +5,26 @@
 
 namespace rushlight {
 
-using Task = void (*)(const void* context, Index index);
+struct Stretch;
 
-// Calls task(context, i) for every i below `count` and returns when all are done. The caller works
-// too, and works alone if the pool is taken. The first exception from a task is rethrown here.
-void run_tasks(Index count, Task task, const void* context);
+// One thread's way into the tasks of a job.
+class Tasks {
+ public:
+  Tasks(Stretch* stretches, int count, int own);
+  // The index of a task that no thread has had yet, or -1 if there is none.
+  Index take();
+
+ private:
+  Stretch* stretches_;
+  int count_, current_, exhausted_;
+};
+
+using Work = void (*)(const void* context, Tasks& tasks);
+
+// Calls work(context, tasks) on each thread, to take the indices below `count`, and returns when
+// all are done. The caller works too, and works alone if the pool is taken. The first exception
+// is rethrown here.
+void run_tasks(Index count, Work work, const void* context);
 
 void set_thread_count(int threads);
 

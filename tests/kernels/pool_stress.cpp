@@ -14,12 +14,15 @@ namespace {
 
 std::atomic<int> failures{0};
 
-void count_once_each(const void* context, Index index) {
-  ++const_cast<int*>(static_cast<const int*>(context))[index];
+void count_once_each(const void* context, Tasks& tasks) {
+  int* counts = const_cast<int*>(static_cast<const int*>(context));
+  for (Index index; (index = tasks.take()) >= 0;) ++counts[index];
 }
 
-void fail_at_three(const void*, Index index) {
-  if (index == 3) throw std::runtime_error("expected");
+void fail_at_three(const void*, Tasks& tasks) {
+  for (Index index; (index = tasks.take()) >= 0;) {
+    if (index == 3) throw std::runtime_error("expected");
+  }
 }
 
 void call_many_times() {

@@ -1,6 +1,7 @@
 """Convolution and pooling against their twins, over random geometry."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,5 +82,22 @@ def test_winograd(kernel, plane, depth, counts, groups):
     check_convolution(Window.over(*zip(*axes, strict=True)), *counts, groups, last=True, tolerance=3e-5)
 
 
-def test_wide_layer_whose_patch_is_filled_in_slabs():
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize(
+    ("axes", "counts"),
+    [
+        pytest.param([(64, 3, 2, 1, 1)] * 2, (9, 12, 40, 1), id="weights kept over many boxes"),
+        pytest.param([(28, 3, 2, 1, 1)] * 2, (8, 16, 16, 9), id="and over many groups"),
+        pytest.param([(30, 2, 2, 1, 0)] * 2, (6, 40, 600, 1), id="and over many panels"),
+        pytest.param([(21, 4, 2, 1, 3)] * 2, (3, 700, 20, 1), id="depth in several blocks"),
+        pytest.param([(40, 17, 3, 1, 8)] * 2, (2, 19, 18, 1), id="more taps than a block of channels"),
+        pytest.param([(33, 4, 3, 5, 12)] * 2, (5, 24, 70, 1), id="many edges"),
+        pytest.param([(6, 2, 1, 1, 9)] * 2, (4, 20, 70, 1), id="windows wholly in the padding"),
+    ],
+)
+def test_direct_convolution_in_many_tasks(axes, counts, last):
+    check_convolution(Window.over(*zip(*axes, strict=True)), *counts, last=last)
+
+
+def test_wide_grouped_layer():
     check_convolution(Window.over((40, 40), (4, 4), (2, 2), (1, 1), (1, 1)), 1, 300, 20, groups=2, last=True)
