@@ -42,18 +42,20 @@ inline double direct_cost(const Correlation& c) {
 inline bool is_planar(const Correlation& c) {
   if (c.columns * 2 > kLanes || (is_depthwise(c) && c.groups * 2 > kLanes)) return false;
   const PlanarPlan plan(c);
-  const double vectors = divide_up(plan.patch.extent(plan.boxes[0]), kLanes);
+  double vectors = 0;
+  plan.patch.for_each_stretch(plan.boxes[0],
+                              [&](Range stretch) { vectors += divide_up(stretch.count, kLanes); });
   const double products = vectors * c.groups * c.channels * c.taps * (c.columns + 1.5);
   const double moved =
       plan.patch.filled_vectors() *
           (c.source.channel_step == 1 ? round_up(c.source.channels, kLanes) : c.source.channels) +
       vectors * plan.passes.count * round_up(c.target.channels, 4);
   const double results = 1.0 * c.source.batch * plan.passes.reach.results();
-  // The other algorithms load about two operands for each multiply-add of so narrow a tile.
+  // A depthwise tile loads two operands for each multiply-add, and a direct one pays for each run.
   const double other =
       is_depthwise(c)
           ? 2 * results * c.taps
-          : results * c.groups * (2 * c.channels * c.taps + kPackingCost * plan.passes.count);
+          : results * c.groups * ((c.channels + 4) * c.taps + kPackingCost * plan.passes.count);
   return plan.boxes.count * (products + moved * kPackingCost) < other;
 }
 

@@ -22,12 +22,12 @@ class DirectCorrelation {
         results_(c_.source.batch * passes_.reach.results()),
         wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
                             round_up(c_.columns, kLanes))),
-        boxes_(passes_.reach, c_.source.batch, box_results()),
+        boxes_(choose_boxes()),
         // Narrow groups go together, so that the source is read in whole cache lines.
         groups_(c_.groups, channels_.count == 1 ? kPanelColumns / c_.channels : 1),
         panel_groups_(panels_.count, panels_together()),
         patch_(passes_.reach, boxes_, groups_.size * channels_.size),
-        in_place_(c_.source.channel_step == 1 && !has_slivers()),
+        in_place_(!gathers() && !has_slivers(boxes_)),
         tap_offsets_(c_.taps),
         weight_rows_(channels_.size * c_.taps) {
     list_taps();
@@ -71,25 +71,37 @@ class DirectCorrelation {
     Index count = 0, region_count = 0;
   };
 
-  // Few results are cut only as far as it takes to have a few tasks, since each cut packs again.
-  Index box_results() const {
-    const Index tasks = results_ > kFewResults ? wanted_ : min(wanted_, 4);
-    return clamp(divide_up(results_ * c_.groups * panels_.count, tasks),
-                 results_ > kFewResults ? kFewestBoxResults : 24, kBoxResults);
+  // Gathering a patch from planes is so slow that all the panels should share one.
+  bool gathers() const { return c_.source.channel_step != 1; }
+
+  Boxes boxes_for(Index tasks) const {
+    const Index panels = gathers() ? min(panels_.count, 2) : panels_.count;
+    return {passes_.reach, c_.source.batch,
+            clamp(divide_up(results_ * c_.groups * panels, min(wanted_, tasks)),
+                  results_ > kFewResults ? kFewestBoxResults : 24, kBoxResults)};
+  }
+
+  Boxes choose_boxes() const {
+    // Few results are cut only as far as it takes to have a few tasks, since each cut packs again.
+    if (results_ <= kFewResults) return boxes_for(4);
+    // Small images are much edge, and it takes several of them to fill the tiles of each region.
+    const Boxes many = boxes_for(kManyTasks), few = boxes_for(8);
+    return !gathers() && has_slivers(many) && !has_slivers(few) ? few : many;
   }
 
   Index panels_together() const {
+    const Index tasks = panels_.count * boxes_.count * groups_.count;
+    if (gathers()) return tasks / min(wanted_, 4);
     const Index fitting = kKeptWeights / (channels_.count * block_size());
-    return min(panels_.count * boxes_.count * groups_.count / wanted_,
-               max(fitting, divide_up(64, panels_.size)));
+    return min(tasks / wanted_, max(fitting, divide_up(64, panels_.size)));
   }
 
   // Whether the edges would cut a box into regions with too few sums to keep a tile busy.
-  bool has_slivers() const {
+  bool has_slivers(const Boxes& boxes) const {
     Index regions = 0;
     Range taps[kSpatial];
-    for_each_region(passes_[0], c_.source, boxes_[0], taps, [&](auto, auto) { ++regions; });
-    return regions > 1 && boxes_.size * (panels_.size / kLanes) < kLeastRegionSums * regions;
+    for_each_region(passes_[0], c_.source, boxes[0], taps, [&](auto, auto) { ++regions; });
+    return regions > 1 && boxes.size * (panels_.size / kLanes) < kLeastRegionSums * regions;
   }
 
   bool keeps_weights() const { return boxes_.count > 2; }

@@ -19,7 +19,7 @@ struct PlanarPlan {
         tasks(tasks_worth(2.0 * c.source.batch * passes.reach.results() * c.taps * c.channels *
                           c.target.channels)),
         boxes(passes.reach, c.source.batch, box_results(c)),
-        patch(passes.reach, boxes) {}
+        patch(passes.reach, boxes, c.source) {}
 
   // The source channels of a block, which are adjacent.
   Range source_channels(const Correlation& c, Range some_groups, Range some_channels) const {
@@ -52,7 +52,7 @@ class PlanarCorrelation {
   explicit PlanarCorrelation(const Correlation& correlation)
       : c_(correlation),
         plan_(c_),
-        pitch_(spread_pitch(plan_.patch.extent(plan_.boxes[0]))),
+        pitch_(spread_pitch(plan_.patch.extent(plan_.boxes[0]) + kLanes)),
         weight_depth_(plan_.channels.size * c_.taps),
         plane_depth_(plan_.channels.size * c_.taps),
         weight_rows_(c_.columns),
@@ -82,7 +82,7 @@ class PlanarCorrelation {
  private:
   void run_box(const Box& box, Range groups) const {
     const Index columns = groups.count * c_.columns,
-                extent = round_up(plan_.patch.extent(box), kLanes);
+                extent = round_up(plan_.patch.extent(box) + kLanes, kLanes);
     Scratch<float> planes(groups.count * plan_.channels.size * plan_.patch.plane_step());
     Scratch<float> sums(plan_.passes.count * columns * pitch_);
     for (Index row = 0; c_.bias && row < plan_.passes.count * columns; ++row) {
@@ -93,25 +93,27 @@ class PlanarCorrelation {
       const Range channels = plan_.channels[block];
       plan_.patch.fill(planes, c_.source, box, plan_.source_channels(c_, groups, channels));
       for (Index g = 0; g < groups.count; ++g) {
-        for (Index first = 0; first < extent; first += kPanelColumns) {
-          for (Index p = 0; p < plan_.passes.count; ++p) {
-            const Range taps = plan_.passes.taps_of(p);
-            const Index start = taps.first * plan_.channels.size;
-            multiply_panel(
-                Panel<Listed>{c_.weights(groups.first + g, channels.first, 0),
-                              {weight_rows_},
-                              {weight_depth_ + start},
-                              planes + g * channels.count * plan_.patch.plane_step() + first,
-                              {plane_depth_ + start},
-                              sums + (p * columns + g * c_.columns) * pitch_ + first,
-                              {sum_rows_},
-                              c_.columns,
-                              channels.count * taps.count,
-                              min(kPanelColumns, extent - first),
-                              block > 0 || c_.bias,
-                              nullptr});
+        plan_.patch.for_each_stretch(box, [&](Range stretch) {
+          for (Index first = stretch.first; first < stretch.end(); first += kPanelColumns) {
+            for (Index p = 0; p < plan_.passes.count; ++p) {
+              const Range taps = plan_.passes.taps_of(p);
+              const Index start = taps.first * plan_.channels.size;
+              multiply_panel(
+                  Panel<Listed>{c_.weights(groups.first + g, channels.first, 0),
+                                {weight_rows_},
+                                {weight_depth_ + start},
+                                planes + g * channels.count * plan_.patch.plane_step() + first,
+                                {plane_depth_ + start},
+                                sums + (p * columns + g * c_.columns) * pitch_ + first,
+                                {sum_rows_},
+                                c_.columns,
+                                channels.count * taps.count,
+                                min(kPanelColumns, round_up(stretch.end() - first, kLanes)),
+                                block > 0 || c_.bias,
+                                nullptr});
+            }
           }
-        }
+        });
       }
     }
     for (Index p = 0; p < plan_.passes.count; ++p) {

@@ -5,6 +5,7 @@
 // lines. The ends of the lines, which only the taps reach, give results that are thrown away.
 #pragma once
 
+#include "gemm_tile.h"
 #include "patch.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
@@ -25,8 +26,8 @@ inline void split_channels(float* planes, Index plane_step, const float* pixels,
 
 class PlanarPatch {
  public:
-  PlanarPatch(const Pass& pass, const Boxes& boxes) : pass_(pass) {
-    Index size = 1;
+  PlanarPatch(const Pass& pass, const Boxes& boxes, const Images& source) : pass_(pass) {
+    Index size = 1, overhang = 0;
     for (int a = kSpatial - 1; a >= 0; size *= length_[a--]) {
       const PassAxis& axis = pass.axis[a];
       const Index reach = (axis.taps - 1) * axis.dilation;
@@ -34,10 +35,17 @@ class PlanarPatch {
       phases_[a] = 1;
       while (phases_[a] < axis.taps && phases_[a] * axis.dilation % axis.stride != 0) ++phases_[a];
       length_[a] = boxes.axis[a].size + reach / axis.stride;
+      if (boxes.axis[a].count == 1 && axis.stride == 1) {
+        // The zeros after one line double as those before the next.
+        const Index before = -axis.origin, after = length_[a] - before - source.size[a];
+        const Index shared = clamp(min(before, after), 0, reach);
+        length_[a] -= shared;
+        overhang += shared * size;
+      }
       step_[a] = size;
     }
     image_step_ = size;
-    phase_step_ = size * boxes.images.size;
+    phase_step_ = size * boxes.images.size + overhang;
     // The last vector of the last line reads past its results.
     plane_step_ = spread_pitch(phase_step_ * phases_[0] * phases_[1] * phases_[2] + kLanes);
   }
@@ -57,6 +65,17 @@ class PlanarPatch {
   Index extent(const Box& box) const {
     return line_offset(box.images.count - 1, box.axis[0].count - 1, box.axis[1].count - 1) +
            box.axis[2].count;
+  }
+
+  // Calls visit(positions) for stretches that cover the results of a box. Between two of its planes
+  // lie whole lines without results, and where those are many they are left out.
+  template <class Visit>
+  void for_each_stretch(const Box& box, const Visit& visit) const {
+    const Index plane = line_offset(0, 0, box.axis[1].count - 1) + box.axis[2].count;
+    if (step_[0] < round_up(plane, kPanelColumns)) return visit(Range{0, extent(box)});
+    for (Index image = 0; image < box.images.count; ++image) {
+      for (Index z = 0; z < box.axis[0].count; ++z) visit(Range{line_offset(image, z, 0), plane});
+    }
   }
 
   Index tap_offset(const Passes::Tap& tap) const {
