@@ -56,7 +56,9 @@ inline bool is_planar(const Correlation& c) {
       is_depthwise(c)
           ? 2 * results * c.taps
           : results * c.groups * ((c.channels + 4) * c.taps + kPackingCost * plan.passes.count);
-  return plan.boxes.count * (products + moved * kPackingCost) < other;
+  // The direct algorithm would first have to turn planes into pixels.
+  const double gathered = c.source.channel_step == 1 ? 0 : 2 * results * c.source.channels;
+  return plan.boxes.count * (products + moved * kPackingCost) < other + gathered;
 }
 
 inline double winograd_cost(const Correlation& c, Index outputs) {
@@ -129,16 +131,36 @@ inline void correlate(const Correlation& c, bool allow_winograd) {
   DirectCorrelation(c).run();
 }
 
+// Windows of one pixel cannot tell where a line ends, so dense images become one long line each.
+inline Convolution with_lines_joined(const Convolution& conv) {
+  Convolution joined = conv;
+  for (int a = kSpatial - 1; a >= 0; --a) {
+    const WindowAxis& axis = conv.window.axis[a];
+    if (axis.kernel > 1 || axis.stride > 1 || axis.padding > 0 ||
+        conv.input.size[a] != conv.output.size[a]) {
+      return conv;
+    }
+    if (a == kSpatial - 1 || conv.input.size[a] == 1) continue;
+    Images* const both[] = {&joined.input, &joined.output};
+    for (Images* images : both) {
+      if (images->step[a] != images->size[2] * images->step[2]) return conv;
+      images->size[2] *= images->size[a];
+      images->size[a] = 1;
+    }
+  }
+  return joined;
+}
+
 inline void conv_output(const Convolution& conv, bool allow_winograd) {
-  correlate(Correlation(conv, Correlation::kForward), allow_winograd);
+  correlate(Correlation(with_lines_joined(conv), Correlation::kForward), allow_winograd);
 }
 
 inline void conv_input_gradient(const Convolution& conv, bool allow_winograd) {
-  correlate(Correlation(conv, Correlation::kBackward), allow_winograd);
+  correlate(Correlation(with_lines_joined(conv), Correlation::kBackward), allow_winograd);
 }
 
 inline void conv_weight_gradient(const Convolution& conv, bool allow_winograd) {
-  const Correlation c(conv, Correlation::kForward);
+  const Correlation c(with_lines_joined(conv), Correlation::kForward);
   if (is_planar(c)) return PlanarWeightGradient(c).run();
   if (is_depthwise(c)) return depthwise_weight_gradient(c);
   if (is_pointwise(c)) {

@@ -94,24 +94,22 @@ class PlanarCorrelation {
       plan_.patch.fill(planes, c_.source, box, plan_.source_channels(c_, groups, channels));
       for (Index g = 0; g < groups.count; ++g) {
         plan_.patch.for_each_stretch(box, [&](Range stretch) {
-          for (Index first = stretch.first; first < stretch.end(); first += kPanelColumns) {
-            for (Index p = 0; p < plan_.passes.count; ++p) {
-              const Range taps = plan_.passes.taps_of(p);
-              const Index start = taps.first * plan_.channels.size;
-              multiply_panel(
-                  Panel<Listed>{c_.weights(groups.first + g, channels.first, 0),
-                                {weight_rows_},
-                                {weight_depth_ + start},
-                                planes + g * channels.count * plan_.patch.plane_step() + first,
-                                {plane_depth_ + start},
-                                sums + (p * columns + g * c_.columns) * pitch_ + first,
-                                {sum_rows_},
-                                c_.columns,
-                                channels.count * taps.count,
-                                min(kPanelColumns, round_up(stretch.end() - first, kLanes)),
-                                block > 0 || c_.bias,
-                                nullptr});
-            }
+          for (Index p = 0; p < plan_.passes.count; ++p) {
+            const Range taps = plan_.passes.taps_of(p);
+            const Index start = taps.first * plan_.channels.size;
+            Panel<Listed> panel{};
+            panel.left = c_.weights(groups.first + g, channels.first, 0);
+            panel.left_rows = {weight_rows_};
+            panel.left_depth = {weight_depth_ + start};
+            panel.right = planes + g * channels.count * plan_.patch.plane_step() + stretch.first;
+            panel.right_depth = {plane_depth_ + start};
+            panel.out = sums + (p * columns + g * c_.columns) * pitch_ + stretch.first;
+            panel.out_rows = {sum_rows_};
+            panel.rows = c_.columns;
+            panel.depth = channels.count * taps.count;
+            panel.columns = round_up(stretch.count, kLanes);
+            panel.accumulate = block > 0 || c_.bias;
+            multiply_long_rows(panel);
           }
         });
       }

@@ -163,6 +163,27 @@ ALWAYS_INLINE void multiply_panel(const AnyPanel& panel) {
   multiply_rows<tile_rows(Vectors), Vectors>(panel, 0);
 }
 
+// A product with any number of columns. So few rows leave registers for a wider tile, and need its
+// sums to hide the latency of an addition.
+template <int Rows = 4>
+void multiply_long_rows(Panel<Listed> panel) {
+  if constexpr (Rows > 1) {
+    if (panel.rows < Rows) return multiply_long_rows<Rows - 1>(panel);
+  }
+  constexpr int kVectors = min(8, (kRegisters - 1) / (Rows + 1));
+  for (Index rest = panel.columns; rest > 0; rest -= panel.columns) {
+    if (panel.rows == Rows && rest >= kVectors * kLanes) {
+      panel.columns = kVectors * kLanes;
+      gemm_tile<Rows, kVectors, false>(panel, 0, nullptr);
+    } else {
+      panel.columns = min(rest, kPanelColumns);
+      multiply_panel(panel);
+    }
+    panel.right += panel.columns;
+    panel.out += panel.columns;
+  }
+}
+
 inline Blocks column_panels(Index columns) { return Blocks(columns, kPanelColumns, kLanes); }
 
 // Arithmetic and nothing else, on all threads: the peak that benchmarks compare with.

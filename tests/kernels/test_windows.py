@@ -101,3 +101,19 @@ def test_direct_convolution_in_many_tasks(axes, counts, last):
 
 def test_wide_grouped_layer():
     check_convolution(Window.over((40, 40), (4, 4), (2, 2), (1, 1), (1, 1)), 1, 300, 20, groups=2, last=True)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.integers(1, 20), min_size=2, max_size=3), CHANNELS, CHANNELS, st.sampled_from([1, 2, 5]), st.booleans()
+)
+def test_pointwise_convolution_of_images_and_of_their_crops(size, inputs, outputs, groups, last):
+    ones = (1,) * len(size)
+    window = Window.over(tuple(size), ones, ones, ones, (0,) * len(size))
+    check_convolution(window, 2, inputs, outputs, groups, last)
+
+    def of_a_crop(x, w):
+        return conv.output((channels_last(x) if last else x)[..., 1:], w, None, window, groups)
+
+    wider = random_array(0, 2, inputs * groups, *size[:-1], size[-1] + 1)
+    assert_matches_twin(of_a_crop, wider, random_array(1, outputs * groups, inputs, *ones))

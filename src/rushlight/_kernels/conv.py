@@ -50,7 +50,8 @@ def output(input: Array, weight: Array, bias: Array | None, window: Window, grou
         return quiet().run(_output_twin, input, weight, bias, window, groups)
     out = empty_channels_last((len(input), len(weight), *window.output_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    input = _readable(input, weight.shape[1], len(weight) // groups, window)
+    if not _is_light_depthwise(weight, groups, window):
+        input = _readable(input, weight.shape[1], len(weight) // groups, window)
     backend.native.conv_output(input, weight, bias, out, *_geometry(window, groups))
     return out
 
@@ -81,6 +82,11 @@ def weight_gradient(input: Array, grad: Array, window: Window, groups: int) -> A
 
 def _widen_bias(bias: Array | None) -> Array | None:
     return None if bias is None else widen(bias)
+
+
+def _is_light_depthwise(weight: Array, groups: int, window: Window) -> bool:
+    """Whether converting the input would take longer than convolving it in any layout (layer sweep)."""
+    return len(weight) == groups and weight.size <= 9 * groups and window.output_size[-1] >= 24 * window.dilation[-1]
 
 
 def _readable(images: Array, channels: int, columns: int, window: Window | None = None) -> Array:
