@@ -102,6 +102,7 @@ enum class Function {
   softplus_gradient,
   squared_error,
   squared_error_gradient,
+  log_loss,
   logistic_loss,
   logistic_loss_gradient,
 };
@@ -128,6 +129,7 @@ struct ChannelNorm {
   const float *weight, *bias;  // either may be null
   float epsilon;
   bool measures;
+  bool planar;  // each matrix is transposed, with a plane for each channel
 };
 
 struct RunningStatistics {

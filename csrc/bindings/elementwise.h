@@ -59,6 +59,7 @@ constexpr NamedFunction kFunctions[] = {
     {"softplus_gradient", Function::softplus_gradient, 2},
     {"squared_error", Function::squared_error, 2},
     {"squared_error_gradient", Function::squared_error_gradient, 3},
+    {"log_loss", Function::log_loss, 2},
     {"logistic_loss", Function::logistic_loss, 2},
     {"logistic_loss_gradient", Function::logistic_loss_gradient, 3},
 };

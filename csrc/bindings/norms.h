@@ -6,17 +6,17 @@
 
 namespace rushlight {
 
-// Images of any number of axes, as a matrix with a row for each pixel.
+// Images of any number of axes, as matrices with a row for each pixel, or else for each channel.
 template <class Any>
-float* pixel_rows(const Any& images, const Input& like) {
+float* dense_like(const Any& images, const Input& like, bool planar) {
   require(images.dims() >= 2 && images.dims() == like.dims() && images.count() > 0,
           "images are empty or have the wrong axes");
   Index expected = 1;
-  for (int i = 0; i < images.dims(); ++i) {
-    const int axis = i == 0 ? 1 : i == images.dims() - 1 ? 0 : images.dims() - i;
+  for (int i = 0, last = images.dims() - 1; i <= last; ++i) {
+    const int axis = planar ? last - i : i == 0 ? 1 : i == last ? 0 : last + 1 - i;
     require(images.size(axis) == like.size(axis) &&
                 (images.size(axis) == 1 || images.step(axis) == expected),
-            "images must have one shape, and be dense with their channels last");
+            "images must have one shape, and be dense in the stated layout");
     expected *= images.size(axis);
   }
   return images.data();
@@ -25,8 +25,9 @@ float* pixel_rows(const Any& images, const Input& like) {
 // With no groups it is batch norm, which takes the whole batch as one sample.
 inline ChannelNorm channel_norm_of(const Input& input, Index groups, const Output& mean,
                                    const Output& variance, const std::optional<Input>& weight,
-                                   float epsilon, bool measures) {
-  const float* rows = pixel_rows(input, input);
+                                   float epsilon, bool measures, bool planar) {
+  require(groups != 0 || !planar, "batch norm takes no planes");
+  const float* rows = dense_like(input, input, planar);
   const Index samples = groups ? input.size(0) : 1, channels = input.size(1);
   require(groups == 0 || (groups > 0 && channels % groups == 0),
           "the groups must divide the channels");
@@ -40,7 +41,8 @@ inline ChannelNorm channel_norm_of(const Input& input, Index groups, const Outpu
           contiguous_or_null(weight, {channels}),
           nullptr,
           epsilon,
-          measures};
+          measures,
+          planar};
 }
 
 inline RowNorm row_norm_of(const Input& input, const Output& mean, const Output& inverse_std,
@@ -64,40 +66,40 @@ inline void bind_norms(nanobind::module_& module) {
   module.def(
       "channel_norm",
       [](Input input, Index groups, Output mean, Output variance, std::optional<Input> weight,
-         std::optional<Input> bias, float epsilon, bool measures,
+         std::optional<Input> bias, float epsilon, bool measures, bool planar,
          std::optional<Output> running_mean, std::optional<Output> running_variance, float momentum,
          Output out) {
         ChannelNorm norm =
-            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
+            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures, planar);
         norm.bias = contiguous_or_null(bias, {norm.channels});
         require(!running_mean == !running_variance, "running statistics come as a pair");
         const RunningStatistics running{contiguous_or_null(running_mean, {norm.channels}),
                                         contiguous_or_null(running_variance, {norm.channels}),
                                         momentum};
-        float* target = pixel_rows(out, input);
+        float* target = dense_like(out, input, planar);
         Unlocked unlocked;
         kernels().channel_norm(norm, running, target);
       },
       "input"_a, "groups"_a, "mean"_a, "variance"_a, "weight"_a.none(), "bias"_a.none(),
-      "epsilon"_a, "measures"_a, "running_mean"_a.none(), "running_variance"_a.none(), "momentum"_a,
-      "out"_a);
+      "epsilon"_a, "measures"_a, "planar"_a, "running_mean"_a.none(), "running_variance"_a.none(),
+      "momentum"_a, "out"_a);
 
   module.def(
       "channel_norm_gradients",
       [](Input gradient, Input input, Index groups, Output mean, Output variance,
-         std::optional<Input> weight, float epsilon, bool measures, std::optional<Output> by_input,
-         Output by_weight, Output by_bias) {
+         std::optional<Input> weight, float epsilon, bool measures, bool planar,
+         std::optional<Output> by_input, Output by_weight, Output by_bias) {
         const ChannelNorm norm =
-            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures);
-        const NormGradients gradients{pixel_rows(gradient, input),
-                                      by_input ? pixel_rows(*by_input, input) : nullptr,
+            channel_norm_of(input, groups, mean, variance, weight, epsilon, measures, planar);
+        const NormGradients gradients{dense_like(gradient, input, planar),
+                                      by_input ? dense_like(*by_input, input, planar) : nullptr,
                                       by_weight.contiguous({norm.samples, norm.channels}),
                                       by_bias.contiguous({norm.samples, norm.channels})};
         Unlocked unlocked;
         kernels().channel_norm_gradients(norm, gradients);
       },
       "gradient"_a, "input"_a, "groups"_a, "mean"_a, "variance"_a, "weight"_a.none(), "epsilon"_a,
-      "measures"_a, "by_input"_a.none(), "by_weight"_a, "by_bias"_a);
+      "measures"_a, "planar"_a, "by_input"_a.none(), "by_weight"_a, "by_bias"_a);
 
   module.def(
       "row_norm",

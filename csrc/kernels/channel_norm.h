@@ -1,62 +1,113 @@
-// Batch, group and instance normalisation of matrices with a row for each pixel and a column for
-// each channel.
+// Batch, group and instance normalisation. A sample is a matrix with a row for each pixel and a
+// column for each channel, or its transpose.
 #pragma once
 
+#include "loop_nest.h"
 #include "reduce.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-// The mean and the biased variance. Squares are taken about a centre, or a large mean would cancel
-// their digits. The mean of a few rows is nearly always close enough, which saves a second pass.
-inline void moments(const float* input, Index rows, Index channels, float* mean, float* variance) {
-  const Index samples = min(rows, 32);
-  Scratch<float> scratch(channels);
-  float* const centre = scratch;
-  for_each_vector(channels, [=](Index column, Index lanes) INLINE_LAMBDA {
-    Vector total{};
-    // The odd multiplier keeps the samples from all falling on one pixel of different images.
-    for (Index i = 0; i < samples; ++i) {
-      const Index row = i * rows / samples + i * 37 % (rows / samples);
-      total += load(input + row * channels + column, lanes);
-    }
-    store(centre + column, total / static_cast<float>(samples), lanes);
-  });
+// The two loops over a sample. Their bodies take (offset, lanes, of), where of(values) gives each
+// lane the value of its own channel.
 
+// Calls finish(channel, totals) with two sums for each channel.
+template <class Terms, class Finish>
+void sum_channels(const ChannelNorm& n, const Terms& terms, const Finish& finish) {
+  if (!n.planar) {
+    return sum_columns<2>(
+        1, n.rows, n.channels,
+        [=, width = n.channels](Vector* sums, Index row, Index column, Index lanes) INLINE_LAMBDA {
+          terms(sums, row * width + column, lanes,
+                [=](const float* values) INLINE_LAMBDA { return load(values + column, lanes); });
+        },
+        [&](Index, Index channel, const double* totals) { finish(channel, totals); });
+  }
+  parallel_ranges(n.channels, n.rows, [&](Range range) {
+    for (Index c = range.first; c < range.end(); ++c) {
+      double totals[2] = {};
+      // Longer sums of floats would lose digits.
+      for (Index first = c * n.rows, end = first + n.rows; first < end; first += 2048) {
+        float part[2];
+        sum_run(min(2048, end - first), part, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA {
+          terms(sums, first + i, lanes, [=](const float* values) INLINE_LAMBDA {
+            return first_lanes(broadcast(values[c]), lanes);
+          });
+        });
+        for (int i = 0; i < 2; ++i) totals[i] += part[i];
+      }
+      finish(c, totals);
+    }
+  });
+}
+
+// Stores the formula's value for each vector.
+template <class Formula>
+void map_sample(const ChannelNorm& n, float* out, const Formula& formula) {
+  const Index length = n.planar ? n.rows : n.channels;
+  parallel_ranges(n.planar ? n.channels : n.rows, length, [&](Range range) {
+    const Formula local = formula;  // a local copy, whose captures can stay in registers
+    float* const results = out;
+    const bool planar = n.planar;
+    for (Index line = range.first, width = length; line < range.end(); ++line) {
+      const auto map_line = [&](const auto& values_at) INLINE_LAMBDA {
+        for_each_vector(width, [&](Index i, Index lanes) INLINE_LAMBDA {
+          const auto of = [&](const float* values) INLINE_LAMBDA { return values_at(values, i, lanes); };
+          store(results + line * width + i, local(line * width + i, lanes, of), lanes);
+        });
+      };
+      if (planar) {
+        map_line([=](const float* values, Index, Index) INLINE_LAMBDA { return broadcast(values[line]); });
+      } else {
+        map_line([](const float* values, Index i, Index lanes) INLINE_LAMBDA {
+          return load(values + i, lanes);
+        });
+      }
+    }
+  });
+}
+
+// The mean of a few pixels of each channel.
+inline void estimate_means(const ChannelNorm& n, float* means) {
+  const Index samples = min(n.rows, n.planar ? 8 : 32);
+  zero_run(means, n.channels);
+  for (Index i = 0; i < samples; ++i) {
+    // The odd multiplier keeps the samples from all falling on one pixel of different images.
+    const Index row = i * n.rows / samples + i * 37 % (n.rows / samples);
+    const float* pixel = n.input + row * (n.planar ? 1 : n.channels);
+    const Index step = n.planar ? n.rows : 1;
+    for_each_vector(n.channels, [=](Index c, Index lanes) INLINE_LAMBDA {
+      const Vector total = load(means + c, lanes) + load_stepped(pixel + c * step, step, lanes);
+      store(means + c, i + 1 < samples ? total : total / static_cast<float>(samples), lanes);
+    });
+  }
+}
+
+// The mean and the biased variance. Squares are taken about a centre, or a large mean would cancel
+// their digits. An estimate is nearly always close enough, which saves a second pass.
+inline void measure_moments(const ChannelNorm& n) {
+  Scratch<float> scratch(n.channels);
+  float *const centre = scratch, *const mean = n.mean, *const variance = n.variance;
+  estimate_means(n, centre);
   for (int attempt = 0; attempt < 2; ++attempt) {
-    sum_columns<2>(
-        1, rows, channels,
-        [=](Vector* sums, Index row, Index column, Index lanes) INLINE_LAMBDA {
-          const Vector centred =
-              load(input + row * channels + column, lanes) - load(centre + column, lanes);
+    sum_channels(
+        n,
+        [=, input = n.input](Vector* sums, Index at, Index lanes, auto of) INLINE_LAMBDA {
+          const Vector centred = load(input + at, lanes) - of(centre);
           sums[0] += centred;
           sums[1] = multiply_add(centred, centred, sums[1]);
         },
-        [=](Index, Index column, const double* totals) {
+        [=, rows = n.rows](Index c, const double* totals) {
           const double offset = totals[0] / rows, spread = totals[1] / rows - offset * offset;
-          mean[column] = static_cast<float>(centre[column] + offset);
-          variance[column] = static_cast<float>(spread < 0 ? 0 : spread);
+          mean[c] = static_cast<float>(centre[c] + offset);
+          variance[c] = static_cast<float>(spread < 0 ? 0 : spread);
         });
     bool centred_well = true;
-    for (Index c = 0; c < channels; ++c) {
+    for (Index c = 0; c < n.channels; ++c) {
       centred_well &= !((mean[c] - centre[c]) * (mean[c] - centre[c]) > 4 * variance[c]);
       centre[c] = mean[c];
     }
     if (centred_well) return;
   }
-}
-
-// Stores formula(offset, column, lanes) for each vector of a matrix.
-template <class Formula>
-void map_rows(Index rows, Index channels, float* out, const Formula& formula) {
-  parallel_ranges(rows, channels, [&](Range range) {
-    const Formula local = formula;  // a local copy, whose captures can stay in registers
-    float* const results = out;
-    for (Index row = range.first, width = channels; row < range.end(); ++row) {
-      for_each_vector(width, [&](Index column, Index lanes) INLINE_LAMBDA {
-        store(results + row * width + column, local(row * width + column, column, lanes), lanes);
-      });
-    }
-  });
 }
 
 inline float inverse_std(const ChannelNorm& n, Index c) {
@@ -95,7 +146,7 @@ void for_each_sample(const ChannelNorm& norm, const Body& body) {
 }
 
 inline void normalize_sample(const ChannelNorm n, float* out) {
-  if (n.measures) moments(n.input, n.rows, n.channels, n.mean, n.variance);
+  if (n.measures) measure_moments(n);
   if (n.group > 1) pool_moments(n);
   Scratch<float> scratch(2 * n.channels);
   float *const scale = scratch, *const shift = scale + n.channels;
@@ -103,9 +154,8 @@ inline void normalize_sample(const ChannelNorm n, float* out) {
     scale[c] = inverse_std(n, c) * (n.weight ? n.weight[c] : 1);
     shift[c] = n.bias ? n.bias[c] : 0;
   }
-  map_rows(n.rows, n.channels, out, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
-    const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
-    return multiply_add(centred, load(scale + column, lanes), load(shift + column, lanes));
+  map_sample(n, out, [=](Index at, Index lanes, auto of) INLINE_LAMBDA {
+    return multiply_add(load(n.input + at, lanes) - of(n.mean), of(scale), of(shift));
   });
 }
 
@@ -128,16 +178,14 @@ inline void sample_gradients(const ChannelNorm n, const NormGradients& gradients
   Scratch<float> scratch(3 * n.channels);
   float *const scale = scratch, *const offset = scale + n.channels,
                *const slope = offset + n.channels;
-  sum_columns<2>(
-      1, n.rows, n.channels,
-      [=](Vector* sums, Index row, Index column, Index lanes) INLINE_LAMBDA {
-        const Index at = row * n.channels + column;
+  sum_channels(
+      n,
+      [=](Vector* sums, Index at, Index lanes, auto of) INLINE_LAMBDA {
         const Vector g = load(gradient + at, lanes);
         sums[0] += g;
-        sums[1] =
-            multiply_add(g, load(n.input + at, lanes) - load(n.mean + column, lanes), sums[1]);
+        sums[1] = multiply_add(g, load(n.input + at, lanes) - of(n.mean), sums[1]);
       },
-      [&](Index, Index c, const double* totals) {
+      [&](Index c, const double* totals) {
         const double inverse = inverse_std(n, c);
         gradients.bias[c] = static_cast<float>(totals[0]);
         gradients.weight[c] = static_cast<float>(totals[1] * inverse);
@@ -151,11 +199,10 @@ inline void sample_gradients(const ChannelNorm n, const NormGradients& gradients
     for (Index c = first; c < first + n.group; ++c) total += offset[c];
     fill_run(offset + first, n.group, static_cast<float>(total / n.group));
   }
-  map_rows(n.rows, n.channels, gradients.input, [=](Index at, Index column, Index lanes) INLINE_LAMBDA {
-    const Vector h = load(gradient + at, lanes) * load(scale + column, lanes);
+  map_sample(n, gradients.input, [=](Index at, Index lanes, auto of) INLINE_LAMBDA {
+    const Vector h = load(gradient + at, lanes) * of(scale);
     if (!n.measures) return h;
-    const Vector centred = load(n.input + at, lanes) - load(n.mean + column, lanes);
-    return h - multiply_add(centred, load(slope + column, lanes), load(offset + column, lanes));
+    return h - multiply_add(load(n.input + at, lanes) - of(n.mean), of(slope), of(offset));
   });
 }
 

@@ -111,9 +111,10 @@ class WinogradCorrelation {
                              round_up(panels_[index].count, kLanes),
                              slice > 0,
                              nullptr};
-        panel.upcoming_floats = shares_tiles_ ? left.step : right.step;
+        const Index next = shares_tiles_ ? left.step : right.step;
+        panel.upcoming = Upcoming::run(nullptr, next, panel.depth);
         for (int point = 0; point < F::kPoints; ++point) {
-          panel.upcoming = shares_tiles_ ? panel.left + left.step : panel.right + right.step;
+          panel.upcoming.start = (shares_tiles_ ? panel.left : panel.right) + next;
           multiply_panel(panel);
           panel.left += left.step;
           panel.right += right.step;

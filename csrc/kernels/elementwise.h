@@ -47,11 +47,21 @@ inline void map(Function function, const Loop& loop, const float* parameters) {
       return map_loop<3>(loop, FORMULA(x, y, z) { return x * y * (p * z); });
     case Function::select:
       return map_loop<3>(loop, FORMULA(mask, x, y) { return mask == zero ? y : x; });
-    case Function::raised:
+    case Function::raised: {
+      const float of_zero = __builtin_powf(0, p[0]), of_minus_one = __builtin_powf(-1, p[0]);
       return map_loop<1>(loop, FORMULA(x, _, __) {
-        for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_powf(x[lane], p[0]);
-        return x;
+        const Vector size = abs(x);
+        const Integers is_usual = (size >= 0x1p-126f) & (size < kInfinity) & (abs(p) < kInfinity);
+        Vector result = power(is_usual ? size : zero + 1, p[0]);
+        result = x > zero ? result : x < zero ? result * of_minus_one : broadcast(of_zero);
+        const Integers is_done = is_usual | (bits(x) == 0);
+        if (sum_lanes(is_done ? zero : zero + 1) == 0) return result;
+        for (int lane = 0; lane < kLanes; ++lane) {
+          if (!is_done[lane]) result[lane] = __builtin_powf(x[lane], p[0]);
+        }
+        return result;
       });
+    }
     case Function::sin:
       return map_loop<1>(loop, FORMULA(x, _, __) { return sine<0>(x); });
     case Function::cos:
@@ -124,6 +134,12 @@ inline void map(Function function, const Loop& loop, const float* parameters) {
       return map_loop<2>(loop, FORMULA(x, y, _) { return (x - y) * (x - y); });
     case Function::squared_error_gradient:
       return map_loop<3>(loop, FORMULA(grad, x, y) { return 2.0f * (x - y) * grad; });
+    case Function::log_loss:
+      return map_loop<2>(loop, FORMULA(x, y, _) {
+        // The first logarithm is corrected for what the subtraction rounded away.
+        const Vector rest = 1.0f - x, lost = x < 0.5f ? (1.0f - rest) - x : zero;
+        return (y - 1.0f) * at_least(log(rest) + lost, p) - y * at_least(log(x), p);
+      });
     case Function::logistic_loss:
       return map_loop<2>(loop, FORMULA(x, y, _) {
         const Vector factor = (x > zero ? 1.0f - y : -y);

@@ -22,6 +22,18 @@ constexpr Index kDepthBlock = 256;
 // The narrowest tile is taller, for enough independent sums to hide the latency of an addition.
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : kTileRows; }
 
+constexpr Index kLineFloats = 16;
+
+// Memory to prefetch. Each of the first `tiles` asks for one cache line at each step of the depth.
+struct Upcoming {
+  static Upcoming run(const float* start, Index floats, Index depth) {
+    return {start, divide_up(floats, depth * kLineFloats), depth * kLineFloats, kLineFloats};
+  }
+
+  const float* start;
+  Index tiles, tile_step, line_step;
+};
+
 // A product with at most kPanelColumns columns. Rows of `right` must end in a whole vector.
 template <class Offsets>
 struct Panel {
@@ -45,9 +57,8 @@ struct Panel {
   Index rows, depth, columns;
   bool accumulate;    // add to `out`; otherwise start from the bias
   const float* bias;  // or null
-  // A block that the next panel reads and that may have left the core's cache.
-  const float* upcoming = nullptr;
-  Index upcoming_floats = 0;
+  // What the next panel reads, if that may be outside the core's cache.
+  Upcoming upcoming{};
 };
 
 // A product whose depth is several runs of one length, such as the channels under each tap.
@@ -81,11 +92,9 @@ struct PanelOfRuns {
   bool accumulate;
 };
 
-// A prefetching tile asks for one cache line at each step of the depth.
-constexpr Index kLineFloats = 16;
-
 template <int Rows, int Vectors, bool Prefetches, class AnyPanel>
-ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float* prefetch) {
+ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row,
+                             const float* prefetch = nullptr, Index prefetch_step = 0) {
   const float* left[Rows];
   Vector sums[Rows][Vectors];
   UNROLL for (int r = 0; r < Rows; ++r) {
@@ -107,7 +116,7 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float
     }
     if (Prefetches) {
       __builtin_prefetch(prefetch, 0, 2);
-      prefetch += kLineFloats;
+      prefetch += prefetch_step;
     }
     UNROLL for (int r = 0; r < Rows; ++r) {
       const Vector element = broadcast(left[r][offset]);
@@ -138,17 +147,17 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const float
 template <int Rows, int Vectors, class AnyPanel>
 __attribute__((noinline)) void multiply_rows(const AnyPanel& panel, Index row) {
   if constexpr (AnyPanel::kPrefetches && Rows == tile_rows(Vectors)) {
-    for (Index done = 0; done < panel.upcoming_floats && row + Rows <= panel.rows; row += Rows) {
-      gemm_tile<Rows, Vectors, true>(panel, row, panel.upcoming + done);
-      done += panel.depth * kLineFloats;
-    }
+    const Upcoming& next = panel.upcoming;
+    for (Index tile = 0; tile < next.tiles && row + Rows <= panel.rows; ++tile, row += Rows)
+      gemm_tile<Rows, Vectors, true>(panel, row, next.start + tile * next.tile_step,
+                                     next.line_step);
   }
   // A last tile of one or two rows would have too few independent sums, so the last two tiles
   // share.
   const Index rest = (panel.rows - row) % Rows;
   const bool shares = Rows == kTileRows && 0 < rest && rest <= 2;
   for (const Index end = panel.rows - (shares ? Rows : 0); row + Rows <= end; row += Rows)
-    gemm_tile<Rows, Vectors, false>(panel, row, nullptr);
+    gemm_tile<Rows, Vectors, false>(panel, row);
   if constexpr (Rows > 1) {
     if (row < panel.rows) multiply_rows<Rows - 1, Vectors>(panel, row);
   }
@@ -174,7 +183,7 @@ void multiply_long_rows(Panel<Listed> panel) {
   for (Index rest = panel.columns; rest > 0; rest -= panel.columns) {
     if (panel.rows == Rows && rest >= kVectors * kLanes) {
       panel.columns = kVectors * kLanes;
-      gemm_tile<Rows, kVectors, false>(panel, 0, nullptr);
+      gemm_tile<Rows, kVectors, false>(panel, 0);
     } else {
       panel.columns = min(rest, kPanelColumns);
       multiply_panel(panel);

@@ -10,7 +10,7 @@ namespace rushlight::RUSHLIGHT_ISA {
 // A task's block of the result. With a block of depth, it fits the L2 cache (1024x1024 product).
 constexpr Index kTaskRows = 144, kTaskColumns = 512, kMostKeptFloats = 2 * 1024 * 1024;
 // Beyond this, finer tasks slow the products of gpt and mlp on two cores.
-constexpr double kMostExtraMoves = 0.035;
+constexpr double kMostExtraMoves = 0.017;
 
 class Matmul {
  public:
@@ -69,6 +69,13 @@ class Matmul {
     return right.data + matrix * right.batch_step + k * right.row_step + column * right.column_step;
   }
 
+  // The CPU prefetches by itself unless a panel is a short piece of many long rows.
+  Upcoming unpacked(Index matrix, Index k, Index column) const {
+    if (p_.right.column_step != 1 || p_.right.row_step <= kPanelColumns) return {};
+    return {right_at(matrix, k, column), divide_up(panels_.size, kLineFloats), kLineFloats,
+            p_.right.row_step};
+  }
+
   void pack_right(float* target, Index matrix, Range depth, Range columns) const {
     pack_block(target, panels_.size, right_at(matrix, depth.first, columns.first), depth.count,
                p_.right.row_step, columns.count, p_.right.column_step);
@@ -109,14 +116,20 @@ class Matmul {
         if (kept.data != nullptr) {
           if (!kept.are_packed) pack_right(kept.data, matrix, depth, columns);
           panel.right = kept.data;
-          panel.upcoming = kept.data += depth.count * panels_.size;
-          panel.upcoming_floats = kept.are_packed ? depth.count * panels_.size : 0;
+          kept.data += depth.count * panels_.size;
         } else if (right_is_usable) {
           panel.right = right_at(matrix, depth.first, columns.first);
           panel.right_depth = {p_.right.row_step};
         } else {
           pack_right(right_block, matrix, depth, columns);
           panel.right = right_block;
+        }
+        if (kept.are_packed) {
+          panel.upcoming = Upcoming::run(kept.data, depth.count * panels_.size, depth.count);
+        } else if (index + 1 < group.end()) {
+          panel.upcoming = unpacked(matrix, depth.first, columns.end());
+        } else {
+          panel.upcoming = unpacked(matrix, depth.end(), panels_[group.first].first);
         }
         panel.columns = columns.count;
         panel.bias = p_.bias != nullptr && part.first == 0 ? p_.bias + columns.first : nullptr;

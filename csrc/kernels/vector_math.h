@@ -100,6 +100,34 @@ ALWAYS_INLINE Vector log(Vector x) {
   return x > 0 ? (x == kInfinity ? x : result) : at_or_below_zero;
 }
 
+// x^p for a normal x > 0, as 2^(p log2 x). That multiplies the logarithm's error, hence the
+// doubles.
+ALWAYS_INLINE Vector power(Vector x, float p) {
+  using Doubles = double __attribute__((vector_size(2 * sizeof(Vector))));
+  const auto wide = [](auto v) INLINE_LAMBDA { return __builtin_convertvector(v, Doubles); };
+  const auto series = [](Doubles at, const auto& coefficients) INLINE_LAMBDA {
+    Doubles total = at * coefficients[0] + coefficients[1];
+    UNROLL for (unsigned i = 2; i < sizeof(coefficients) / sizeof(double); ++i)
+      total = total * at + coefficients[i];
+    return total;
+  };
+  constexpr double kAtanh[] = {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2};
+  constexpr double kExp[] = {1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24,
+                             1.0 / 6,     0.5,        1,         1};
+  constexpr double kLn2 = 0.6931471805599453;
+
+  const Integers n = (bits(x) - bits(broadcast(0.707106781f))) >> 23;
+  const Doubles m = wide(from_bits(bits(x) - n * (1 << 23))), s = (m - 1) / (m + 1);
+  const Doubles exponent = (wide(n) + s * series(s * s, kAtanh) * (1 / kLn2)) * double{p};
+  const Vector rough = __builtin_convertvector(exponent, Vector), rounder = broadcast(12582912.0f);
+  const Integers whole =
+      bits(at_most(at_least(rough, broadcast(-160)), broadcast(160)) + rounder) - bits(rounder);
+  const Vector fraction =
+      __builtin_convertvector(series((exponent - wide(whole)) * kLn2, kExp), Vector);
+  const Vector result = fraction * power_of_two(whole >> 1) * power_of_two(whole - (whole >> 1));
+  return rough < -160 ? Vector{} : rough > 160 ? broadcast(kInfinity) : result;
+}
+
 // sin(x + Quarters * pi / 2), from x = n pi / 2 + r and Taylor's series of sin r and cos r.
 template <int Quarters>
 ALWAYS_INLINE Vector sine(Vector x) {

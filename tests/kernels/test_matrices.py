@@ -126,6 +126,7 @@ FUNCTIONS = [
     (elementwise.tanh_gradient, 2, ()),
     (elementwise.squared_error, 2, ()),
     (elementwise.squared_error_gradient, 3, ()),
+    (elementwise.log_loss, 2, (-3,)),
     (elementwise.logistic_loss, 2, ()),
     (elementwise.logistic_loss_gradient, 3, ()),
 ]
@@ -159,6 +160,31 @@ def test_transcendentals_are_accurate_over_the_whole_range(function, kernels):
     with np.errstate(all="ignore"):
         expected = function(x.astype(np.float64), *rest).astype(np.float32)
     np.testing.assert_allclose(elementwise.evaluate(function, [x, *rest]), expected, rtol=6e-7, atol=1e-38)
+
+
+@pytest.mark.parametrize("power", [1.5, -0.75, 1 / 3, 5.0, -4.0, 0.0, 37.25, 1e10, 2.0**24 + 2, np.inf, np.nan])
+@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
+def test_powers_are_accurate_over_the_whole_range(power, kernels):
+    sizes = np.concatenate([np.geomspace(1e-44, 3e38, 5000), np.linspace(0, 4, 4097), [np.inf, np.nan]])
+    x, power = np.concatenate([sizes, -sizes]).astype(np.float32), float(np.float32(power))
+    _kernels.select(kernels)
+    with np.errstate(all="ignore"):
+        expected = (x.astype(np.float64) ** power).astype(np.float32)
+    np.testing.assert_allclose(elementwise.evaluate(elementwise.raised, [x], [power]), expected, 2.5e-7, 3e-45)
+
+
+def test_whole_powers_are_exact():
+    roots = np.arange(256, dtype=np.float32)
+    np.testing.assert_array_equal(elementwise.evaluate(elementwise.raised, [roots * roots], [1.5]), roots**3)
+
+
+@pytest.mark.parametrize("label", [0.0, 0.3, 1.0])
+def test_log_loss_is_accurate_near_both_ends(label):
+    small = np.geomspace(1e-30, 0.5, 3000)
+    x = np.concatenate([[0], small, 1 - small]).astype(np.float32)
+    with np.errstate(all="ignore"):
+        expected = elementwise.log_loss(x.astype(np.float64), label, -100)
+    np.testing.assert_allclose(elementwise.evaluate(elementwise.log_loss, [x, label], [-100]), expected, rtol=6e-7)
 
 
 @given(st.sampled_from([1, 15, 17, 40_001]), st.booleans(), st.booleans(), st.sampled_from([0, 0.1]))

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rushlight._kernels import channel_norm, row_norm
+from rushlight._kernels.arrays import channels_last
 from tests.kernels.compare import assert_matches_twin, random_array
 
 WIDTHS, OFFSETS = st.sampled_from([1, 3, 16, 20, 70, 1030]), st.sampled_from([0, 100])
@@ -38,10 +39,15 @@ def test_variance_survives_a_far_outlier_among_the_sampled_rows():
 
 @settings(max_examples=40)
 @given(
-    st.sampled_from([1, 3, 11]), st.sampled_from([1, 2, 7]), st.sampled_from([1, 3, 20]), st.sampled_from([5, 33, 900])
+    st.sampled_from([1, 3, 11]),
+    st.sampled_from([1, 2, 7]),
+    st.sampled_from([1, 3, 20]),
+    st.sampled_from([5, 33, 900, 5003]),
+    st.booleans(),
 )
-def test_group_norm(samples, groups, group_size, pixels):
+def test_group_norm(samples, groups, group_size, pixels, last):
     def everything(x, grad, weight, bias):
+        x = channels_last(x) if last else x
         out, statistics = channel_norm.normalize(x, None, weight, bias, True, 0, 1e-5, groups)
         return out, *channel_norm.gradients(grad, x, weight, statistics, True)
 

@@ -24,7 +24,9 @@ from numpy.lib.stride_tricks import as_strided
 from .._kernels.arrays import Array, Shape, address, copy, copy_into, is_dense, is_expanded, zeros
 from .grad_mode import mode
 from .graph import edge_of, set_history
+from .observers import observers
 from .recording import Rule, record, rule_node
+from .subclasses import inherited
 from .tensor_base import wrap, wrap_shared
 
 if TYPE_CHECKING:
@@ -79,7 +81,9 @@ def view_of(source: Tensor, array: Array, restriction: str | None = None) -> Ten
 
 def record_view(name: str, array: Array, rule: Rule) -> Tensor:
     """Like `record`, for an op whose result is a view of the rule's input."""
-    return record(name, view_of(rule[0], array), rule)  # type: ignore[arg-type]
+    result = view_of(rule[0], array)  # type: ignore[arg-type]
+    # The call alone would be a tenth of a view's time.
+    return record(name, result, rule) if mode.enabled or observers or inherited else result
 
 
 class Placement:

@@ -25,6 +25,9 @@ from .arrays import (
 )
 from .backend import quiet
 
+# Smaller planes cost more to sum one by one than to transpose.
+_LEAST_PLANE = 128
+
 
 class Statistics(NamedTuple):
     """What a batch was normalised by."""
@@ -34,6 +37,15 @@ class Statistics(NamedTuple):
     variance: Array
     eps: float
     measured: bool
+    # Whether the kernels took it as contiguous planes, and not channels-last.
+    planar: bool
+
+
+def readable(images: Array, groups: int) -> tuple[Array, bool]:
+    """The images in a layout that the kernels take, and whether that is planar."""
+    if groups and images.flags.c_contiguous and images[0, 0].size >= _LEAST_PLANE:
+        return images, True
+    return channels_last(images), False
 
 
 def normalize(
@@ -48,7 +60,8 @@ def normalize(
 ) -> tuple[Array, Statistics]:
     """In training it measures the statistics, and moves the running ones towards them."""
     dtype, shape = input.dtype, (len(input) if groups else 1, input.shape[1])
-    out = empty_channels_last(input.shape, dtype)
+    input, planar = readable(input, groups)
+    out = (empty if planar else empty_channels_last)(input.shape, dtype)
     if training or running is None:
         mean, variance = empty(shape, dtype), empty(shape, dtype)
     else:
@@ -57,32 +70,33 @@ def normalize(
     tracked = (None, None) if running is None else [contiguous(cast(each, dtype)) for each in running]
     kernel = backend.native.channel_norm if runs_natively(input) else _normalize_twin
     affine = dense_or_none(weight), dense_or_none(bias)
-    quiet().run(kernel, channels_last(input), groups, mean, variance, *affine, eps, training, *tracked, momentum, out)
+    quiet().run(kernel, input, groups, mean, variance, *affine, eps, training, planar, *tracked, momentum, out)
     for original, updated in zip(running or (), tracked, strict=False):
         if updated is not original and updated is not None:
             copy_into(original, updated)
-    return out, Statistics(groups, mean, variance, eps, training)
+    return out, Statistics(groups, mean, variance, eps, training, planar)
 
 
 def gradients(
     grad: Array, input: Array, weight: Array | None, statistics: Statistics, with_input: bool, reuse_grad: bool = False
 ) -> tuple[Array | None, Array, Array]:
     """With respect to the input, the weight and the bias. With `reuse_grad`, the first may overwrite `grad`."""
-    groups, mean, variance, eps, measured = statistics
-    rows, by_input = channels_last(grad), None
+    groups, mean, variance, eps, measured, planar = statistics
+    lay_out, allocate = (contiguous, empty) if planar else (channels_last, empty_channels_last)
+    rows, by_input = lay_out(grad), None
     if with_input:
-        by_input = rows if reuse_grad or rows is not grad else empty_channels_last(input.shape, input.dtype)
+        by_input = rows if reuse_grad or rows is not grad else allocate(input.shape, input.dtype)
     by_weight, by_bias = empty(mean.shape, input.dtype), empty(mean.shape, input.dtype)
     kernel = backend.native.channel_norm_gradients if runs_natively(input) else _gradients_twin
-    settings = groups, mean, variance, dense_or_none(weight), eps, measured
-    quiet().run(kernel, rows, channels_last(input), *settings, by_input, by_weight, by_bias)
+    settings = groups, mean, variance, dense_or_none(weight), eps, measured, planar
+    quiet().run(kernel, rows, lay_out(input), *settings, by_input, by_weight, by_bias)
     if groups:
         by_weight, by_bias = reduce.sum(by_weight, (0,)), reduce.sum(by_bias, (0,))
     return by_input, by_weight[0], by_bias[0]
 
 
 def _samples(images: Array, groups: int) -> Array:
-    """A view of channels-last images as (sample, pixel, channel)."""
+    """A view of images in either layout as (sample, pixel, channel)."""
     return move_channels_last(images).reshape(len(images) if groups else 1, -1, images.shape[1])
 
 
@@ -101,6 +115,7 @@ def _normalize_twin(
     bias: Array | None,
     epsilon: float,
     measures: bool,
+    _planar: bool,
     running_mean: Array | None,
     running_variance: Array | None,
     momentum: float,
@@ -127,6 +142,7 @@ def _gradients_twin(
     weight: Array | None,
     epsilon: float,
     measures: bool,
+    _planar: bool,
     by_input: Array | None,
     by_weight: Array,
     by_bias: Array,

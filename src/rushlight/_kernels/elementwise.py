@@ -120,6 +120,11 @@ def squared_error_gradient(grad: Array, x: Array, y: Array) -> Any:
     return 2 * (x - y) * grad
 
 
+def log_loss(x: Array, y: Array, lowest: float) -> Any:
+    """The cross entropy of the probabilities x and y, with no logarithm below `lowest`."""
+    return (y - 1) * np.maximum(np.log1p(-x), lowest) - y * np.maximum(np.log(x), lowest)
+
+
 def logistic_loss(x: Array, y: Array) -> Any:
     """The cross entropy of sigmoid(x) and y, in a form that cannot overflow."""
     factor = np.where(x > 0, 1 - y, -y)
@@ -136,7 +141,8 @@ _TWINS: list[Function] = [
     np.sin, np.cos, np.exp, np.log, erf,
     clamp, clamp_gradient, leaky_relu, leaky_relu_gradient, sigmoid, sigmoid_gradient, np.tanh, tanh_gradient,
     elu, elu_gradient, gelu, gelu_gradient, estimated_gelu, estimated_gelu_gradient, silu, silu_gradient,
-    softplus, softplus_gradient, squared_error, squared_error_gradient, logistic_loss, logistic_loss_gradient,
+    softplus, softplus_gradient, squared_error, squared_error_gradient,
+    log_loss, logistic_loss, logistic_loss_gradient,
 ]  # fmt: skip
 # The kernels in use. Each takes float32 arrays and numbers, the parameters, and an array that it may overwrite.
 KERNELS: dict[Function, Callable[..., Array]] = {}

@@ -29,9 +29,22 @@ class Key(NamedTuple):
     picks: tuple[Tensor | None, ...]
 
 
+def plain_key(key: Any, shape: Shape) -> tuple[Any, ...] | None:
+    """A shortcut to `Key.view` for the usual keys: integers in range, and slices with no step."""
+    items = key if type(key) is tuple else (key,)
+    if len(items) > len(shape):
+        return None
+    axis = 0
+    for item in items:
+        if not (-shape[axis] <= item < shape[axis] if type(item) is int else type(item) is slice and item.step is None):
+            return None
+        axis += 1  # noqa: SIM113 - `enumerate` and `zip` are slow
+    return (*items, ...)
+
+
 def read_key(key: Any, shape: Shape) -> Key:
-    if type(key) is int and shape and -shape[0] <= key < shape[0]:
-        return Key((key, ...), ())
+    if view := plain_key(key, shape):
+        return Key(view, ())
     items = [_read_item(item) for item in (key if type(key) is tuple or _stands_for_tuple(key) else (key,))]
     named = sum(_dimensions_used(item) for item in items)
     if named > len(shape):

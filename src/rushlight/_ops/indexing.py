@@ -20,7 +20,7 @@ from .._kernels.arrays import Array, Shape, along, cast, copy_into, widen, zeros
 from .conversion import from_data
 from .copying import clone, copy_, fill_
 from .gather import add_slices
-from .index_keys import EVERYTHING, read_key, read_pick
+from .index_keys import EVERYTHING, plain_key, read_key, read_pick
 from .promotion import checked_number, require_same_type
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ __all__ = ["index_put", "index_put_", "narrow", "select"]
 
 def getitem(input: Tensor, key: Any) -> Tensor:
     """A view for integers, slices, None and `...`; a copy for masks and tensors of indices."""
+    if view := plain_key(key, input._array.shape):
+        return slice_view(input, view)
     view, picks = read_key(key, input._array.shape)
     if not picks:
         return slice_view(input, view)

@@ -73,15 +73,12 @@ def _logistic_loss_gradient(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 
 def binary_cross_entropy(input: Tensor, target: Tensor) -> Tensor:
-    def loss(p: Array, y: Array) -> Any:
-        return (y - 1) * np.maximum(np.log1p(-p), _LOWEST_LOG) - y * np.maximum(np.log(p), _LOWEST_LOG)
-
     def by_target(grad: Tensor, p: Tensor) -> Tensor:
         return grad * ((-p).log1p().clamp_min(_LOWEST_LOG) - p.log().clamp_min(_LOWEST_LOG))
 
     return record(
         "BinaryCrossEntropyBackward0",
-        compute(loss, COMMON, input, target),
+        compute(elementwise.log_loss, COMMON, input, target, parameters=(_LOWEST_LOG,)),
         (input, lambda grad, p, y: grad * (p - y) / ((1 - p) * p).clamp_min(_LEAST_VARIANCE), input, target),
         (target, by_target, input),
     )

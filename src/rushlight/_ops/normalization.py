@@ -11,7 +11,7 @@ from .._core.grad_mode import mode
 from .._core.recording import record_jointly
 from .._core.tensor_base import TensorBase, array_of, wrap
 from .._kernels import channel_norm, row_norm
-from .._kernels.arrays import Array, Shape, as_rows, channels_last, is_half
+from .._kernels.arrays import Array, Shape, as_rows, is_half
 from .convolution import images_like, sum_per_channel
 from .promotion import require_floating, require_same_type
 
@@ -114,7 +114,7 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
     if input._array.size == 0:
         return composite(input, weight, bias)
     # If this is a copy, keeping it saves the gradient a second transpose.
-    images, affine = channels_last(input._array), (array_of(weight), array_of(bias))
+    images, affine = channel_norm.readable(input._array, groups)[0], (array_of(weight), array_of(bias))
     values, statistics = channel_norm.normalize(images, None, *affine, True, 0.0, float(eps), groups)
     result = images_like(values, input)
     record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite, images)

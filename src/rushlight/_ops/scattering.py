@@ -59,7 +59,9 @@ def _places(input: Tensor, axis: int, index: Tensor) -> Array:
 
 def _overwrite(input: Tensor, axis: int, index: Tensor, values: Tensor) -> Tensor:
     def change(array: Array) -> None:
-        if index._array.size:
+        if array.flags.c_contiguous:  # one array of indices takes NumPy half as long as several
+            array.reshape(-1)[_places(input, axis, index)] = values._array.reshape(-1)
+        elif index._array.size:
             np.atleast_1d(array)[key_along(np.atleast_1d(index._array), axis)] = values._array
 
     return write("ScatterBackward0", input, change, (input, _erase, axis, index), (values, gather, axis, index))

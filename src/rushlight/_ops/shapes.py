@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
+import numpy as np
+
 from .._core.graph import set_history
 from .._core.recording import identity, needs_grad, record, require_tensor
 from .._core.shapes import Dims, Size, axes_of, axis_of, broadcast_shapes_of, integers, new_shape, numpy_names
@@ -14,7 +16,7 @@ from .._core.tensor_base import settle, wrap
 from .._core.views import record_view
 from .._core.writes import check_writable, commit
 from .._dtypes import dtype as DType
-from .._kernels.arrays import Shape, broadcast, contiguous, inverse_permutation
+from .._kernels.arrays import Array, Shape, broadcast, contiguous, inverse_permutation
 from .storage import as_strided, reinterpret
 
 if TYPE_CHECKING:
@@ -26,38 +28,50 @@ __all__ = [
 ]  # fmt: skip
 
 _Arguments = ParamSpec("_Arguments")
+# An array of these checks a shape at no cost.
+_NO_BYTES = np.dtype([])
 
 
-def _fitting(shape: Shape, input: Tensor) -> Shape:
-    """Check that a shape, in which one size may be -1, fits."""
-    count, known = input._array.size, math.prod(shape)
-    if known == count and (not shape or min(shape) >= 0):
-        return shape
-    if known < 0 and count % known == 0 and shape.count(-1) == 1 and min(shape) == -1:
-        return shape  # NumPy fills it in
-    raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}, with shape {list(input.shape)}")
+def _misfit(shape: Shape, input: Tensor) -> RuntimeError:
+    return RuntimeError(
+        f"shape '{list(shape)}' is invalid for input of size {input._array.size}, with shape {list(input.shape)}"
+    )
 
 
 def _reshape(name: str, input: Tensor, shape: Shape, may_copy: bool = True) -> Tensor:
     array = settle(input)
     old = array.shape
     rule = input, lambda grad: _reshape("ViewBackward0", grad, old)
+    for size in shape:
+        if size < -1:  # NumPy would take it for -1
+            raise _misfit(shape, input)
     try:
-        reshaped = array.reshape(shape) if array.flags.c_contiguous else array.reshape(shape, copy=False)
+        reshaped = array.reshape(shape) if array.flags.c_contiguous else _restrided(array, shape)
     except ValueError:
-        if may_copy:
-            return record("UnsafeViewBackward0", wrap(contiguous(array).reshape(shape)), rule)
-        raise RuntimeError(
-            f"view size {list(shape)} is not compatible with input tensor's size {list(old)} and stride "
-            f"{list(input.stride())}. Use .reshape(...) instead."
-        ) from None
-    return record_view(name, reshaped, rule)
+        raise _misfit(shape, input) from None
+    if reshaped is not None:
+        return record_view(name, reshaped, rule)
+    if may_copy:
+        return record("UnsafeViewBackward0", wrap(contiguous(array).reshape(shape)), rule)
+    raise RuntimeError(
+        f"view size {list(shape)} is not compatible with input tensor's size {list(old)} and stride "
+        f"{list(input.stride())}. Use .reshape(...) instead."
+    )
+
+
+def _restrided(array: Array, shape: Shape) -> Array | None:
+    """A view in that shape, or None if it takes a copy. A shape that does not fit raises ValueError."""
+    try:
+        return array.reshape(shape, copy=False)
+    except ValueError:
+        np.empty(array.shape, _NO_BYTES).reshape(shape)
+        return None
 
 
 def reshape(input: Tensor, *sizes: Dims, shape: Sequence[int] | None = None) -> Tensor:
     """The same elements in another shape: a view if the strides allow it, and otherwise a copy."""
     require_tensor("reshape", input)
-    return _reshape("ViewBackward0", input, _fitting(integers("reshape", sizes, shape), input))
+    return _reshape("ViewBackward0", input, integers("reshape", sizes, shape))
 
 
 def view(input: Tensor, *sizes: Dims | DType, size: Sequence[int] | None = None, dtype: DType | None = None) -> Tensor:
@@ -66,7 +80,7 @@ def view(input: Tensor, *sizes: Dims | DType, size: Sequence[int] | None = None,
         sizes = (*sizes, dtype)
     if len(sizes) == 1 and isinstance(sizes[0], DType) and size is None:
         return reinterpret(input, sizes[0])
-    return _reshape("ViewBackward0", input, _fitting(integers("view", sizes, size), input), may_copy=False)
+    return _reshape("ViewBackward0", input, integers("view", sizes, size), False)
 
 
 def view_as(input: Tensor, other: Tensor) -> Tensor:

@@ -38,5 +38,5 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     elif num_classes <= 0:
         raise RuntimeError(f"one_hot: an empty tensor needs a positive num_classes, but got {num_classes}")
     vectors = zeros((*labels.shape, num_classes), labels.dtype)
-    np.put_along_axis(vectors, labels[..., None], 1, axis=-1)
+    vectors.reshape(-1)[np.arange(0, vectors.size, num_classes) + labels.ravel()] = 1
     return announce("indices", wrap(vectors), input)
