@@ -10,17 +10,11 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 // A weight up to this size stays in each core's L2 cache (lstm and its neighbours).
 constexpr Index kCachedWeightFloats = 160 * 1024;
+// Units a task when a larger weight is shared out (lstm's wider neighbour).
+constexpr Index kUnitsPerTask = 128;
 
 ALWAYS_INLINE float* at(const Steps& steps, Index time, Index row, Index column) {
   return steps.data + time * steps.time_step + row * steps.row_step + column;
-}
-
-// What a cell will read or write is new to the cache, and can arrive while the product is computed.
-ALWAYS_INLINE void prefetch(const Steps& steps, Index time, Range rows, Range columns) {
-  for (Index row = rows.first; row < rows.end(); ++row) {
-    for (Index i = columns.first; i < columns.end(); i += kLineFloats)
-      __builtin_prefetch(at(steps, time, row, i), 0, 2);
-  }
 }
 
 template <class AnyCell>
@@ -33,21 +27,28 @@ class Layer {
 
   void forward(const Steps& projections, const float* bias) const {
     pack_weight(1, r_.units);
-    walk(r_.length, [&](Index t, Range rows, Index panel) {
-      const Range units = panels_[panel];
-      prefetch(r_.hiddens, t + 1, rows, units);
-      prefetch(r_.extras, t + 1, rows, units);
-      for (int gate = 0; gate < kGates; ++gate) {
-        const Index column = gate * r_.units + units.first;
-        prefetch(projections, t, rows, {column, units.count});
-        multiply(at(r_.gates, t, rows.first, column), r_.gates.row_step,
-                 at(r_.hiddens, t, rows.first, 0), r_.hiddens.row_step, rows.count, panel,
-                 {gate * r_.units, r_.units}, bias ? bias + column : nullptr, false);
+    walk(r_.length, [&](Index t, Range rows, Range panels) {
+      const Range units = units_of(panels);
+      const Index gate_step = round_up(units.count, kLanes),
+                  pitch = spread_pitch(kGates * gate_step);
+      const Scratch<float> scratch(rows.count * pitch);
+      float* const feedbacks = scratch;
+      for (Index panel = panels.first; panel < panels.end(); ++panel) {
+        for (int gate = 0; gate < kGates; ++gate) {
+          const Index unit = panels_[panel].first;
+          multiply(feedbacks + gate * gate_step + unit - units.first, pitch,
+                   at(r_.hiddens, t, rows.first, 0), r_.hiddens.row_step, rows.count, panel,
+                   {gate * r_.units, r_.units}, bias ? bias + gate * r_.units + unit : nullptr,
+                   false);
+        }
       }
-      for_each_unit(rows, units, [&, r = r_](Index row, Index unit, Index lanes) INLINE_LAMBDA {
+      for_each_unit(rows, units, [=, r = r_](Index row, Index unit, Index lanes) INLINE_LAMBDA {
         Vector projection[kGates], gates[kGates];
+        prefetch_gates(projections, t, row, unit, r.units);
+        prefetch_gates(r.gates, t, row, unit, r.units);
         load_gates(projection, at(projections, t, row, unit), r.units, lanes);
-        load_gates(gates, at(r.gates, t, row, unit), r.units, lanes);
+        load_gates(gates, feedbacks + (row - rows.first) * pitch + unit - units.first, gate_step,
+                   lanes);
         const State now = AnyCell::step(projection, gates, state(r, t, row, unit, lanes));
         store_gates(at(r.gates, t, row, unit), gates, r.units, lanes);
         store(at(r.hiddens, t + 1, row, unit), now.hidden, lanes);
@@ -60,19 +61,11 @@ class Layer {
   // initial state.
   void backward(const RecurrenceGradients& gradients) const {
     pack_weight(r_.units, 1);
-    walk(r_.length + 1, [&](Index turn, Range rows, Index panel) {
-      const Range units = panels_[panel];
+    walk(r_.length + 1, [&](Index turn, Range rows, Range panels) {
+      const Range units = units_of(panels);
       const Index t = r_.length - 1 - turn;
-      if (t >= 0) {
-        if (gradients.outputs.data) prefetch(gradients.outputs, t, rows, units);
-        prefetch(kGates == 3 ? r_.hiddens : r_.extras, t, rows, units);
-        for (int gate = 0; gate < kGates; ++gate) {
-          prefetch(r_.gates, t, rows, {gate * r_.units + units.first, units.count});
-          prefetch(gradients.projections, t, rows, {gate * r_.units + units.first, units.count});
-        }
-      }
-      if (turn > 0) {
-        multiply(gradients.hidden + rows.first * r_.units + units.first, r_.units,
+      for (Index panel = panels.first; turn > 0 && panel < panels.end(); ++panel) {
+        multiply(gradients.hidden + rows.first * r_.units + panels_[panel].first, r_.units,
                  at(gradients.feedbacks, t + 1, rows.first, 0), gradients.feedbacks.row_step,
                  rows.count, panel, {0, kGates * r_.units}, nullptr, true);
       }
@@ -81,6 +74,8 @@ class Layer {
                     [t, r = r_, by = gradients](Index row, Index unit, Index lanes) INLINE_LAMBDA {
                       float *hidden = by.hidden + row * r.units + unit,
                             *extra = by.extra + row * r.units + unit;
+                      prefetch_gates(by.projections, t, row, unit, r.units);
+                      prefetch_gates(r.gates, t, row, unit, r.units);
                       State by_now{load(hidden, lanes), load(extra, lanes)};
                       if (by.outputs.data)
                         by_now.hidden += load(at(by.outputs, t, row, unit), lanes);
@@ -112,6 +107,13 @@ class Layer {
     return {load(at(r.hiddens, t, row, unit), lanes), load(at(r.extras, t, row, unit), lanes)};
   }
 
+  // A step's gates are new to the cache, so those two samples ahead are sent for.
+  static ALWAYS_INLINE void prefetch_gates(const Steps& gates, Index t, Index row, Index unit,
+                                           Index step) {
+    UNROLL for (int gate = 0; gate < kGates; ++gate)
+      __builtin_prefetch(at(gates, t, row + 2, unit + gate * step));
+  }
+
   static ALWAYS_INLINE void load_gates(Vector* gates, const float* first, Index step, Index lanes) {
     UNROLL for (int gate = 0; gate < kGates; ++gate)
       gates[gate] = load(first + gate * step, lanes);
@@ -129,6 +131,11 @@ class Layer {
       for_each_vector(units.count,
                       [&](Index i, Index lanes) INLINE_LAMBDA { body(row, units.first + i, lanes); });
     }
+  }
+
+  Range units_of(Range panels) const {
+    return {panels_[panels.first].first,
+            panels_[panels.end() - 1].end() - panels_[panels.first].first};
   }
 
   float* packed(Index panel, Index row) const {
@@ -152,12 +159,13 @@ class Layer {
   // out (+)= left @ those rows of one packed panel.
   void multiply(float* out, Index out_step, const float* left, Index left_step, Index rows,
                 Index panel, Range depth, const float* bias, bool accumulate) const {
-    const Blocks parts(depth.count, kDepthBlock / 2);
+    const Blocks parts(depth.count, kDepthBlock);
     for (Index i = 0; i < parts.count; ++i) {
+      const float* const right = packed(panel, depth.first + parts[i].first);
       multiply_panel(Panel<Stepped>{left + parts[i].first,
                                     {left_step},
                                     {1},
-                                    packed(panel, depth.first + parts[i].first),
+                                    right,
                                     {panels_.size},
                                     out,
                                     {out_step},
@@ -169,8 +177,8 @@ class Layer {
     }
   }
 
-  // Calls step(turn, rows, panel) for everything, turn after turn. Samples are independent, so with
-  // a small weight each task takes a few through the whole sequence. A large weight is instead
+  // Calls step(turn, rows, panels) for everything, turn after turn. Samples are independent, so
+  // with a small weight each task takes a few through the whole sequence. A large weight is instead
   // shared out by units, and the threads meet after every turn.
   template <class Step>
   void walk(Index turns, const Step& step) const {
@@ -180,16 +188,16 @@ class Layer {
       const Blocks rows(r_.batch, divide_up(r_.batch, tasks));
       return parallel_ranges(rows.count, turns * rows.size * weights / 16, [&](Range range) {
         for (Index block = range.first; block < range.end(); ++block) {
-          for (Index turn = 0; turn < turns; ++turn) {
-            for (Index panel = 0; panel < panels_.count; ++panel) step(turn, rows[block], panel);
-          }
+          for (Index turn = 0; turn < turns; ++turn) step(turn, rows[block], {0, panels_.count});
         }
       });
     }
-    const Blocks rows(r_.batch, 6 * kTileRows, kTileRows);
+    const Blocks rows(r_.batch, 8 * kTileRows, kTileRows),
+        panels(panels_.count, kUnitsPerTask / panels_.size);
     for (Index turn = 0; turn < turns; ++turn) {
-      parallel_for(panels_.count * rows.count,
-                   [&](Index task) { step(turn, rows[task % rows.count], task / rows.count); });
+      parallel_for(panels.count * rows.count, [&](Index task) {
+        step(turn, rows[task % rows.count], panels[task / rows.count]);
+      });
     }
   }
 
