@@ -1,8 +1,15 @@
 """Comparing a kernel with its twin."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 from rushlight import _kernels
+
+SIZES = st.one_of(st.integers(1, 20), st.sampled_from([32, 47, 64, 65, 129, 200, 600]))
+SHAPES = st.lists(st.sampled_from([1, 2, 3, 7, 16, 21, 70]), min_size=1, max_size=3)
+LAYOUTS = st.sampled_from(
+    [lambda a: a, lambda a: a.mT.copy().mT, lambda a: np.repeat(a, 2, -1)[..., ::2], lambda a: a[..., ::-1, :]]
+)
 
 
 def random_array(seed, *shape):

@@ -1,4 +1,4 @@
-"""Products, sums, element-wise functions and optimizer steps against their twins."""
+"""Element-wise functions against their twins and against float64."""
 
 import numpy as np
 import pytest
@@ -6,84 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rushlight import _kernels
-from rushlight._kernels import arrays, elementwise, optimizers, reduce, softmax, special, twister
-from rushlight._kernels.matmul import matmul
-from tests.kernels.compare import assert_matches_twin, random_array
-
-SIZES = st.one_of(st.integers(1, 20), st.sampled_from([32, 47, 64, 65, 129, 200, 600]))
-SHAPES = st.lists(st.sampled_from([1, 2, 3, 7, 16, 21, 70]), min_size=1, max_size=3)
-LAYOUTS = st.sampled_from(
-    [lambda a: a, lambda a: a.mT.copy().mT, lambda a: np.repeat(a, 2, -1)[..., ::2], lambda a: a[..., ::-1, :]]
-)
-
-
-@settings(max_examples=100)
-@given(SIZES, SIZES, SIZES, st.sampled_from([((), ()), ((2,), ()), ((), (2,)), ((2, 1), (1, 2))]), LAYOUTS, LAYOUTS)
-def test_matmul(rows, depth, columns, batches, lay_left, lay_right):
-    left, right = random_array(0, *batches[0], rows, depth), random_array(1, *batches[1], depth, columns)
-    assert_matches_twin(
-        lambda a, b, bias: matmul(lay_left(a), lay_right(b), bias), left, right, random_array(2, columns)
-    )
-
-
-@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (1, 7), (3, 130), (13, 4)])
-def test_matmul_of_few_long_vectors(rows, columns):
-    arrays = random_array(0, 2, rows, 20_001), random_array(1, 2, columns, 20_001), random_array(2, columns)
-    assert_matches_twin(lambda a, b, bias: (matmul(a, b.mT, bias), matmul(a[0].T, b[0, :1, :rows].T)), *arrays)
-
-
-def test_matmul_that_splits_its_depth():
-    assert_matches_twin(
-        lambda a, b, bias: matmul(a.T, b, bias),
-        random_array(0, 9001, 13),
-        random_array(1, 9001, 20),
-        random_array(2, 20),
-    )
-
-
-@settings(max_examples=100)
-@given(SHAPES, st.sampled_from([1, 5, 1100]), st.data())
-def test_sum_and_copy_in_any_memory_order(shape, length, data):
-    shape = [length, *shape][: 3 if length > 5 else 4]
-    order = data.draw(st.permutations(range(len(shape))))
-    axes = tuple(data.draw(st.sets(st.sampled_from(order))))
-    array = random_array(0, *shape)
-    assert_matches_twin(lambda a: (reduce.sum(a.transpose(order), axes), arrays.contiguous(a.transpose(order))), array)
-    assert_matches_twin(lambda a: reduce.sum(a.transpose(order), axes, squares=True), array)
-
-
-@given(SHAPES, st.integers(0, 2), st.booleans())
-def test_softmax(shape, axis, logarithm):
-    def both(logits, grad):
-        result = softmax.softmax(logits, axis % len(shape), logarithm)
-        return result, softmax.gradient(grad, result, axis % len(shape), logarithm)
-
-    assert_matches_twin(both, random_array(0, *shape) * 40, random_array(1, *shape))
-
-
-@given(st.sampled_from([1, 7, 3000]), SIZES, SIZES)
-@settings(max_examples=25)
-def test_add_rows(count, table_rows, columns):
-    def add(table, rows):
-        reduce.add_rows(table := table.copy(), np.random.default_rng(0).integers(table_rows, size=count), rows)
-        return table
-
-    assert_matches_twin(add, random_array(0, table_rows, columns), random_array(1, count, columns))
-
-
-@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
-def test_twister_gives_the_words_of_numpys_generator(kernels):
-    _kernels.select(kernels)
-    state, reference = twister.seeded(5489), np.random.RandomState(5489)
-    for count in (1, 623, 0, 624, 2001):
-        np.testing.assert_array_equal(twister.words(state, count), reference.randint(0, 2**32, count, np.uint32))
-        uniform = reference.randint(0, 2**64, count, np.uint64) & (2**53 - 1)
-        for threshold in (0, 2**53, *map(int, uniform[:1]), *(int(u) + 1 for u in uniform[:1])):
-            np.testing.assert_array_equal(
-                twister.mask(state.copy(), count, threshold, 2.5), 2.5 * (uniform < threshold)
-            )
-        np.testing.assert_array_equal(twister.double_words(state, count) & (2**53 - 1), uniform)
-
+from rushlight._kernels import elementwise, special
+from tests.kernels.compare import LAYOUTS, SIZES, assert_matches_twin, random_array
 
 FUNCTIONS = [
     (np.add, 2, ()),
@@ -185,16 +109,3 @@ def test_log_loss_is_accurate_near_both_ends(label):
     with np.errstate(all="ignore"):
         expected = elementwise.log_loss(x.astype(np.float64), label, -100)
     np.testing.assert_allclose(elementwise.evaluate(elementwise.log_loss, [x, label], [-100]), expected, rtol=6e-7)
-
-
-@given(st.sampled_from([1, 15, 17, 40_001]), st.booleans(), st.booleans(), st.sampled_from([0, 0.1]))
-@settings(max_examples=25)
-def test_optimizer_steps(size, variant, maximize, decay):
-    def step(*start):
-        p, q, grad, velocity, mean, square = (array.copy() for array in start)
-        shared = {"lr": 0.1, "weight_decay": decay, "maximize": maximize}
-        optimizers.sgd(p, grad, velocity, momentum=0.9, dampening=0.1, nesterov=variant, **shared)
-        optimizers.adam(q, grad, mean, square, None, step=3, betas=(0.8, 0.9), eps=1e-8, decoupled=variant, **shared)
-        return p, q, velocity, mean, square
-
-    assert_matches_twin(step, *(random_array(seed, size) for seed in range(5)), random_array(5, size) ** 2)
