@@ -77,6 +77,22 @@ def test_minus_infinity_with_no_target_probability_gives_a_finite_loss():
     close(logits.grad, [[-0.5, 0, 0.5]])
 
 
+@pytest.mark.parametrize("weight", [2.0, [1.0, 2.0], np.ones(2, np.float32)])
+@pytest.mark.parametrize(
+    ("loss", "target", "argument"),
+    [
+        (F.nll_loss, [0], "weight"),
+        (F.cross_entropy, [0], "weight"),
+        (F.cross_entropy, [[0.0, 1.0]], "weight"),
+        (F.binary_cross_entropy, [[0.0, 1.0]], "weight"),
+        (F.binary_cross_entropy_with_logits, [[0.0, 1.0]], "pos_weight"),
+    ],
+)
+def test_class_weights_must_be_tensors(loss, target, argument, weight):
+    with pytest.raises(TypeError, match=f"'{argument}' must be a Tensor, not {type(weight).__name__}"):
+        loss(torch.ones(1, 2), torch.tensor(target), **{argument: weight})
+
+
 def test_batch_norm_that_refuses_its_input_keeps_its_statistics():
     norm = nn.BatchNorm1d(2)
     with pytest.raises(RuntimeError, match="3 elements"):

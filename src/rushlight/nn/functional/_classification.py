@@ -88,7 +88,7 @@ def _suits_kernel(input: Tensor, target: Tensor, weight: Tensor | None) -> bool:
         return False
     scores, labels = input._array, target._array
     if weight is not None and (
-        weight.shape != scores.shape[1:] or weight.dtype is not input.dtype or weight.requires_grad
+        getattr(weight, "dtype", None) is not input.dtype or weight.shape != scores.shape[1:] or weight.requires_grad
     ):
         return False
     return scores.ndim == 2 and labels.shape == scores.shape[:1] and labels.dtype == _LABEL and runs_natively(scores)
@@ -117,8 +117,10 @@ def _by_class(values: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
 
 
 def _check_class_weights(name: str, input: Tensor, weight: Tensor | None) -> None:
-    classes = input.shape[input.ndim > 1]
-    if weight is not None and weight.shape != (classes,):
+    if weight is None:
+        return
+    require_tensor(name, weight, "weight")
+    if weight.shape != (classes := input.shape[input.ndim > 1],):
         raise RuntimeError(
             f"{name}: weight must have one entry for each of {classes} classes, but has shape {list(weight.shape)}"
         )
@@ -171,15 +173,16 @@ class _Labels:
         return loss if total else loss + float("nan")
 
 
-def _check_probabilities(name: str, input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
+def _check_probabilities(name: str, input: Tensor, target: Tensor, **weights: Tensor | None) -> None:
     require_floating(name, input)
     require_tensor(name, target, "target")
     if input.shape != target.shape:
         raise ValueError(f"{name}: Target size ({target.shape}) must be the same as input size ({input.shape})")
     if not target.is_floating_point():
         raise RuntimeError(f"{name}: the target holds probabilities and must be floating-point, but is {target.dtype}")
-    for weight in weights:
+    for label, weight in weights.items():
         if weight is not None:
+            require_tensor(name, weight, label)
             check_broadcasts_to(name, weight._array.shape, input._array.shape)
 
 
@@ -193,7 +196,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     """The cross entropy of probabilities. No logarithm goes below -100, so it stays finite."""
     reduction = chosen_reduction(size_average, reduce, reduction)
-    _check_probabilities("binary_cross_entropy", input, target, weight)
+    _check_probabilities("binary_cross_entropy", input, target, weight=weight)
     require_same_type("binary_cross_entropy", input=input, target=target)
     for name, values in (("input", widen(input._array)), ("target", widen(target._array))):
         if values.size and not 0 <= values.min() <= values.max() <= 1:
@@ -215,7 +218,7 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     """`binary_cross_entropy` of `sigmoid(input)`, accurate for any logit. `pos_weight` scales the positive term."""
     reduction = chosen_reduction(size_average, reduce, reduction)
-    _check_probabilities("binary_cross_entropy_with_logits", input, target, weight, pos_weight)
+    _check_probabilities("binary_cross_entropy_with_logits", input, target, weight=weight, pos_weight=pos_weight)
     if pos_weight is None:
         terms = losses.logistic_loss(input, target)
     else:
