@@ -123,6 +123,30 @@ def test_lazy_layer_survives_pickling_and_takes_its_size_from_a_checkpoint():
     assert repr(layer) == repr(source)
 
 
+@pytest.mark.parametrize("make", [lambda: nn.LazyLinear(2), lambda: nn.LazyConv1d(2, 1), nn.LazyBatchNorm1d])
+@pytest.mark.parametrize("name", ["weight", "bias"])
+def test_lazy_layer_keeps_the_part_of_its_state_that_was_loaded(make, name):
+    source, layer, x = make(), make(), torch.rand(3, 3, 3)
+    source(x)
+    loaded = torch.full_like(getattr(source, name), 7)
+    layer.load_state_dict({name: loaded}, strict=False)
+    layer(x)
+    assert torch.equal(getattr(layer, name), loaded)
+
+
+def test_loaded_lazy_norm_keeps_its_size_when_it_refuses_an_input():
+    norm = nn.LazyBatchNorm1d()
+    norm.load_state_dict(nn.BatchNorm1d(3).state_dict())
+    with pytest.raises(RuntimeError, match="5 elements"):
+        norm(torch.rand(4, 5))
+    assert norm.num_features == 3
+
+
+def test_insert_at_the_end_of_a_slice_replaces_nothing():
+    first, second, third = nn.ReLU(), nn.Tanh(), nn.Sigmoid()
+    assert list(nn.Sequential(nn.Identity(), first, second)[1:].insert(2, third)) == [first, second, third]
+
+
 def test_parameters_and_buffers_give_plain_results():
     assert type(nn.Buffer(torch.ones(1)) + nn.Parameter(torch.ones(1))) is torch.Tensor
     assert not any(cls.__module__.startswith("rushlight") for cls in torch._core.subclasses.inherited)

@@ -64,6 +64,7 @@ class LazyScale(nn.modules.lazy.LazyModuleMixin, nn.Module):
 """
 
 MEMBERS = """
+! L().to(lib.tensor([True]))
 sorted(vars(nn.Module())), [n for n in dir(torch.nn.Module) if n[0].islower() and not hasattr(nn.Module, n)]
 m = S(); m.get_submodule("2.0"), m.get_submodule("") is m, m.get_parameter("0.bias"), m.get_buffer("2.0.running_var")
 m = S(); m.set_submodule("2.0", L(), strict=True); m.set_submodule("2.new", nn.Tanh()); m
@@ -140,6 +141,7 @@ m = nn.ParameterList([X(), 3, L(), None]); m += [lib.ones(()).double()]; m[1] = 
 m = nn.ParameterDict({"b": X(), "a": 3, "c": L()}); m.update(OrderedDict(z=X(), y=X(1).double())); m |= nn.ParameterDict([("e", X())]); repr(m), m.popitem(), m.pop("a"), m.get("q", 1), m.setdefault("k", X()), list(reversed(m)), m.copy().state_dict(), own(m)
 m = nn.ParameterDict({"b": X()}); m | m.fromkeys("yx"), {"c": 1} | m, list(m.values()), m.clear(), m.state_dict()
 ! S()[3]
+nn.Sequential(OrderedDict(a=L(), b=nn.ReLU())).insert(2, L()).state_dict()
 ! S().insert(5, L())
 ! S().insert(0, 1)
 ! m = S(); m += [L()]
@@ -188,6 +190,7 @@ init.sparse_(X(7, 5), 0.3), init.eye_(X(2, 3)), init.eye_(X(3, 2)), init.dirac_(
 g = lib.Generator().manual_seed(3); [getattr(init, n + "_")(X(5, 4), generator=g) for n in "uniform normal trunc_normal xavier_uniform xavier_normal kaiming_uniform kaiming_normal orthogonal".split()], init.sparse_(X(5, 4), 0.5, generator=g)
 [getattr(init, n)(X(5, 4)) for n in "uniform normal eye xavier_uniform xavier_normal kaiming_uniform kaiming_normal orthogonal".split()], init.constant(X(), 2)
 init.kaiming_normal_(X(4, 3, 2), mode="fan_out", nonlinearity="relu"), init._calculate_correct_fan(X(4, 3, 2), "fan_in"), init.calculate_gain("leaky_relu", 0.2)
+init.kaiming_uniform_(X(0)), init.kaiming_normal_(X(3, 0))
 ! init.trunc_normal_(X(), 0, 1, 1, -1)
 ! init.orthogonal_(X(2))
 ! init.eye_(X(2))

@@ -107,9 +107,11 @@ class Sequential(_ModuleSequence):
         return super().extend(sequential)
 
     def insert(self, index: int, module: Module) -> Self:
-        """Add a module before `index`, and number all anew."""
+        """Add a module before `index`, and number all anew. At the end, the others keep their names."""
         if not isinstance(module, Module):
             raise AssertionError(f"a Sequential holds modules, but got a {type(module).__name__}")
+        if index == len(self) and str(index) not in self._modules:
+            return self.append(module)
         return super().insert(index if index == len(self) else _position(index, len(self)), module)
 
     def __add__(self, other: Sequential) -> Sequential:

@@ -63,6 +63,11 @@ def _uninitialized(module: Module) -> dict[str, UninitializedTensorMixin]:
     return {name: tensor for name, tensor in tensors.items() if isinstance(tensor, UninitializedTensorMixin)}
 
 
+def _initialized(module: Module) -> list[Tensor]:
+    tensors = module._parameters | module._buffers
+    return [tensor for tensor in tensors.values() if tensor is not None and not is_lazy(tensor)]
+
+
 class _LazyLayer(LazyModuleMixin):
     """Builds the ordinary layer for an input of size zero, and then swaps its tensors for uninitialized ones."""
 
@@ -80,11 +85,14 @@ class _LazyLayer(LazyModuleMixin):
 
     def _materialize(self, weight_shape: tuple[int, ...], channels: int) -> None:
         """Each tensor but the weight has one entry for each channel. Those that were loaded already are kept."""
-        waiting = _uninitialized(self)
+        if not (waiting := _uninitialized(self)):
+            return
+        kept = [(tensor, tensor.data.clone()) for tensor in _initialized(self)]
         for name, tensor in waiting.items():
             tensor.materialize(weight_shape if name == "weight" else (channels,))
-        if waiting:
-            self.reset_parameters()
+        self.reset_parameters()
+        for tensor, values in kept:
+            tensor.data.copy_(values)
 
 
 class _LazyConvNd(_LazyLayer):
@@ -154,5 +162,6 @@ class _LazyNormBase(_LazyLayer):
     def initialize_parameters(self, input: Tensor) -> None:
         self._check_input_dim(input)
         is_single = hasattr(self, "_get_no_batch_dim") and input.ndim == self._get_no_batch_dim()
-        self.num_features = input.shape[0 if is_single else 1]
+        loaded_sizes = [len(tensor) for tensor in _initialized(self) if tensor.ndim]
+        self.num_features = loaded_sizes[0] if loaded_sizes else input.shape[0 if is_single else 1]
         self._materialize((self.num_features,), self.num_features)
