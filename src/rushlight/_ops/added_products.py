@@ -11,7 +11,7 @@ from .._core.writes import deliver, in_place, zero_gradient
 from .._dtypes import promote_types
 from .._kernels.arrays import zeros
 from .products import check_dims, matmul
-from .promotion import is_boolean, require_same_type, widened
+from .promotion import is_boolean, require_same_type, require_tensors, widened
 from .vector_products import outer
 
 if TYPE_CHECKING:
@@ -81,12 +81,12 @@ def addr(
     input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1, out: Tensor | None = None
 ) -> Tensor:
     """`beta * input + alpha * outer(vec1, vec2)`."""
-    for argument, tensor in (("input", input), ("vec1", vec1), ("vec2", vec2)):
-        require_tensor("addr", tensor, argument)
+    require_tensors("addr", input=input, vec1=vec1, vec2=vec2)
     common = promote_types(input.dtype, promote_types(vec1.dtype, vec2.dtype))
     input = input.to(common)
     for factor in (beta, alpha):
-        if not is_boolean(input) if is_boolean(factor) else isinstance(factor, float) and not common.is_floating_point:
+        is_stray_bool = is_boolean(factor) and not is_boolean(input)
+        if is_stray_bool or (isinstance(factor, float) and not common.is_floating_point):
             raise RuntimeError(f"addr: the factor {factor!r} does not suit a result of type {common}")
     return deliver(_add("addr", input, outer(widened(vec1.to(common)), widened(vec2.to(common))), beta, alpha), out)
 

@@ -103,13 +103,11 @@ def transposed_convolution(
     if _is_unbatched(axes, input, weight, bias):
         return transposed_convolution(axes, input.unsqueeze(0), weight, bias, *options).squeeze(0)
     shapes = input._array.shape, weight._array.shape, None if bias is None else bias._array.shape
-    return _input_gradient(
-        input, weight, bias, transposed_window(axes, *shapes, stride, padding, output_padding, groups, dilation), groups
-    )
+    return _input_gradient(input, weight, bias, transposed_window(axes, *shapes, *options), groups)
 
 
 def _is_unbatched(axes: int, input: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
-    """Also checks the types."""
+    """Whether the batch dimension is left out. Raises unless all are tensors of one numeric type."""
     for tensor in (input, weight) if bias is None else (input, weight, bias):
         if not isinstance(tensor, TensorBase) or tensor._array.dtype is not input._array.dtype:
             require_same_type("convolution", input=input, weight=weight, bias=bias)

@@ -12,7 +12,15 @@ from .._core.recording import identity, record, require_tensor
 from .._core.shapes import check_broadcasts_to
 from .._core.tensor_base import TensorBase, is_strided, settle, wrap, wrap_shared
 from .._core.writes import check_no_overlap, write, zero_gradient
-from .._kernels.arrays import NumpyType, copy_into, empty, empty_channels_last, empty_like, is_channels_last
+from .._kernels.arrays import (
+    NumpyType,
+    copy_into,
+    empty,
+    empty_channels_last,
+    empty_like,
+    is_channels_last,
+    memory_order,
+)
 from .promotion import Operand, checked_number
 
 if TYPE_CHECKING:
@@ -39,6 +47,11 @@ def allocate_like(input: Tensor, dtype: NumpyType, layout: memory_format | None)
     result = wrap(empty_like(input._array, dtype))
     result._private = not is_strided(input) or result._array.flags.c_contiguous
     return result
+
+
+def visible_order(tensor: Tensor) -> list[int]:
+    """The axes from outermost to innermost in memory, as the strides that the user sees have them."""
+    return memory_order(tensor._array) if is_strided(tensor) else list(range(tensor._array.ndim))
 
 
 def _copy(name: str, input: Tensor, dtype: NumpyType, layout: memory_format | None) -> Tensor:

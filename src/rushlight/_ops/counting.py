@@ -18,7 +18,7 @@ from .._kernels import quiet
 from .._kernels.arrays import Array, cast, widen
 from . import results
 from .creation import linspace
-from .promotion import require_floating, require_same_type
+from .promotion import no_derivative, require_floating, require_same_type
 from .reductions import check_out_type
 
 if TYPE_CHECKING:
@@ -29,11 +29,7 @@ __all__ = ["bincount", "histc", "histogram", "unique", "unique_consecutive"]
 
 def _without_derivative(name: str, values: Array, *inputs: Tensor | None) -> Tensor:
     """A result that stays in the graph, so that differentiating through it raises and is not silently zero."""
-
-    def refuse(grad: Tensor) -> Tensor:
-        raise NotImplementedError(f"the derivative for '{name}' is not implemented")
-
-    return record("NotImplemented", wrap(values), *[(input, refuse) for input in inputs])
+    return record("NotImplemented", wrap(values), *[(input, no_derivative(name)) for input in inputs])
 
 
 @numpy_names

@@ -20,7 +20,7 @@ from .copying import clone
 from .gather import deliver_exactly
 from .indexing import put
 from .masking import fill_where
-from .promotion import Number
+from .promotion import Number, require_dimensions
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -103,14 +103,8 @@ def _triangle(rows: int, columns: int, offset: int, upper: bool, dtype: type = b
     return np.ndarray((rows, columns), dtype, line, rows * line.itemsize, (-line.itemsize, line.itemsize))
 
 
-def _check_matrices(name: str, input: Tensor) -> None:
-    require_tensor(name, input)
-    if input.ndim < 2:
-        raise RuntimeError(f"{name}: input tensor must have at least 2 dimensions, but got shape {list(input.shape)}")
-
-
 def _triangle_of(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
-    _check_matrices(name, input)
+    require_dimensions(name, input, 2)
     array = input._array
     inside = _triangle(array.shape[-2], array.shape[-1], offset, upper, np.float32)
     result = wrap(choose(inside, array, np.zeros((), array.dtype)))
@@ -118,7 +112,7 @@ def _triangle_of(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
 
 
 def _keep_triangle(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
-    _check_matrices(name, input)
+    require_dimensions(name, input, 2)
     check_writable(name, input, recorded=False)
     outside = ~_triangle(input.shape[-2], input.shape[-1], offset, upper)
     return fill_where(f"{name.title()}Backward0", input, wrap(outside), 0)

@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import _dtypes
 from .._core.device import Device, require_cpu
-from .._core.tensor_base import is_strided, settle
-from .._kernels.arrays import Array, copy_into, inverse_permutation, memory_order
+from .._core.tensor_base import settle
+from .._kernels.arrays import Array, copy_into, inverse_permutation
 from .conversion import from_numpy
+from .copying import visible_order
 
 if TYPE_CHECKING:
     from .._core.shared_memory import Segment
@@ -93,7 +94,7 @@ def share_memory_(self: Tensor) -> Tensor:
     from .._core import shared_memory  # noqa: PLC0415 - slow to import, and rarely needed
 
     if not is_shared(self):
-        order = memory_order(self._array) if is_strided(self) else list(range(self.ndim))
+        order = visible_order(self)
         source = self._array.transpose(order)
         moved = shared_memory.allocate(source.nbytes).view(source.dtype).reshape(source.shape)
         self._array = copy_into(moved, source).transpose(inverse_permutation(order))

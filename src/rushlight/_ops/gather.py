@@ -96,6 +96,7 @@ def deliver_exactly(name: str, result: Tensor, out: Tensor | None, *sources: obj
 
 
 def check_range(name: str, index: Array, least: int, size: int, error: type[Exception] = IndexError) -> None:
+    """Raise `error` unless every index is in [least, size)."""
     # Seen as unsigned, a negative index is huge, so one pass usually settles it.
     if not index.size or (
         index.dtype == np.int64 and least <= 0 and np.maximum.reduce(index.view(np.uint64), None) < size

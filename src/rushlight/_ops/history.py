@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 __all__ = ["detach_"]
 
+_ONLY_LEAVES = "you can only change requires_grad flags of leaf variables; use detach() for other tensors"
+
 
 def as_tuple(values: Any) -> tuple[Any, ...]:
     return (values,) if isinstance(values, TensorBase) else tuple(values)
@@ -129,7 +131,7 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     if requires_grad and self._array.dtype.kind in "biu":
         raise RuntimeError(f"only Tensors of floating point dtype can require gradients, but got {self.dtype}")
     if not requires_grad and not is_leaf(self):
-        raise RuntimeError("you can only change requires_grad flags of leaf variables; use detach() for other tensors")
+        raise RuntimeError(_ONLY_LEAVES)
     if requires_grad and self._view is not None and self._view.restriction is not None and self._edge is None:
         # A new leaf has no history for a restriction to protect.
         self._view = None
@@ -139,7 +141,7 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
 
 def set_requires_grad(self: Tensor, value: bool) -> None:
     if not is_leaf(self):
-        raise RuntimeError("you can only change requires_grad flags of leaf variables; use detach() for other tensors")
+        raise RuntimeError(_ONLY_LEAVES)
     requires_grad_(self, value)
 
 

@@ -44,6 +44,7 @@ def _narrowed(input: Tensor, view: tuple[Any, ...]) -> Tensor:
 
 
 def slice_view(input: Tensor, key: tuple[Any, ...]) -> Tensor:
+    """The view at a checked key of integers, slices and None, which ends in an ellipsis."""
     shape = input._array.shape
     name = "SelectBackward0" if len(key) > 1 and type(key[-2]) is int else "SliceBackward0"
     return record_view(name, settle(input)[key], (input, lambda grad: _embed(grad, key, shape)))

@@ -8,7 +8,17 @@ import numpy as np
 
 from .._core.observers import announce, observers
 from .._core.writes import deliver, in_place
-from .promotion import BOOLEAN, COMMON, Operand, Result, common_type, compute, require_some_tensor, require_tensors
+from .promotion import (
+    BOOLEAN,
+    COMMON,
+    Operand,
+    Result,
+    common_type,
+    compute,
+    require_integers,
+    require_some_tensor,
+    require_tensors,
+)
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -77,8 +87,7 @@ def bitwise_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def _shift(function: np.ufunc, input: Operand, other: Operand) -> Tensor:
     require_some_tensor(function.__name__, input, other)
-    if (common := common_type(input, other))._numpy.kind not in "iu":
-        raise NotImplementedError(f"{function.__name__} is not implemented for {common}; it needs integers")
+    require_integers(function.__name__, input, other)
     return compute(function, COMMON, input, other)
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.recording import require_tensor
 from .._core.tensor_base import wrap
 from .._kernels import quiet
 from .._kernels.arrays import Array, is_half
+from .promotion import require_dimensions
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -23,10 +23,8 @@ class LinAlgError(RuntimeError):
 
 
 def require_matrices(name: str, A: Tensor, square: bool = False) -> None:
-    require_tensor(name, A)
+    require_dimensions(name, A, 2)
     shape = A._array.shape
-    if len(shape) < 2:
-        raise RuntimeError(f"{name}: the input must have at least 2 dimensions, but its shape is {list(shape)}")
     if square and shape[-2] != shape[-1]:
         raise RuntimeError(f"{name}: the input must be batches of square matrices, but its shape is {list(shape)}")
 

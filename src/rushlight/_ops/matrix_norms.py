@@ -14,6 +14,7 @@ from .decompositions import svdvals
 from .matrices import require_matrices
 from .norms import vector_norm
 from .promotion import require_floating
+from .reductions import kept_shape
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -60,9 +61,7 @@ def matrix_norm(
         result = _extreme(svdvals(matrices), ord > 0)
     else:
         result = _extreme(vector_norm(matrices, 1, -2 if abs(ord) == 1 else -1), ord > 0)
-    if keepdim:
-        result = result.reshape([1 if axis in axes else size for axis, size in enumerate(input.shape)])
-    return deliver(result, out)
+    return deliver(result.reshape(kept_shape(input.shape, axes)) if keepdim else result, out)
 
 
 @numpy_names

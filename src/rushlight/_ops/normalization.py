@@ -124,7 +124,7 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
 def normalize_rows(
     input: Tensor, dims: int, weight: Tensor | None, bias: Tensor | None, eps: float, centres: bool
 ) -> Tensor:
-    """Layer norm over the last `dims` dimensions, or without `centres` RMS norm, of such arguments."""
+    """Layer norm over the last `dims` dimensions, or without `centres` RMS norm, of arguments known to fit."""
     shape = input._array.shape
     width = math.prod(shape[-dims:])
 

@@ -209,6 +209,19 @@ def require_some_tensor(name: str, first: object, second: object) -> None:
         raise TypeError(f"{name}() needs at least one Tensor, but got {first!r} and {second!r}")
 
 
+def require_dimensions(name: str, input: Tensor, least: int) -> None:
+    require_tensor(name, input)
+    if input._array.ndim < least:
+        raise RuntimeError(
+            f"{name}: the input must have at least {least} dimensions, but its shape is {list(input.shape)}"
+        )
+
+
+def require_integers(name: str, input: Operand, other: Operand) -> None:
+    if (common := common_type(input, other))._numpy.kind not in "iu":
+        raise NotImplementedError(f"{name} is not implemented for {common}; it needs integers")
+
+
 def require_floating(name: str, tensor: Tensor) -> None:
     if not isinstance(tensor, TensorBase):
         raise TypeError(f"{name}() expects a Tensor, but got {type(tensor).__name__}")

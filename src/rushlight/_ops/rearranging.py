@@ -15,6 +15,7 @@ from .._core.tensor_base import TensorBase, settle, wrap
 from .._core.views import record_view
 from .._kernels.arrays import Shape, along, copy_into, empty, empty_like
 from .copying import allocate_like, clone
+from .promotion import require_dimensions
 from .slices import index_add_, index_select
 
 if TYPE_CHECKING:
@@ -31,12 +32,6 @@ def flip(input: Tensor, *axes: Dims, dims: Sequence[int] | None = None) -> Tenso
     result = allocate_like(input, input._array.dtype, None)
     copy_into(result._array, np.flip(input._array, flipped) if flipped else input._array)
     return record("FlipBackward0", result, (input, flip, given))
-
-
-def require_dimensions(name: str, input: Tensor, least: int) -> None:
-    require_tensor(name, input)
-    if input.ndim < least:
-        raise RuntimeError(f"{name}: Input must be >= {least}-d, but got shape {list(input.shape)}")
 
 
 def fliplr(input: Tensor) -> Tensor:

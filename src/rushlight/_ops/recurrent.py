@@ -64,6 +64,8 @@ def _scan(cell: _Cell, gates: Tensor, state: _State, weight: Tensor, bias: Tenso
 def _sequence(
     name: str, gates: Tensor, hidden: Tensor, extra: Tensor | None, weight: Tensor, bias: Tensor | None, reverse: bool
 ) -> _State:
+    """`name` picks the cell. `extra` is an LSTM's cell state, and None for the others."""
+
     def composite(gates: Tensor, hidden: Tensor, extra: Tensor | None, weight: Tensor, bias: Tensor | None) -> _State:
         return _scan(_CELLS[name], gates, (hidden,) if extra is None else (hidden, extra), weight, bias, reverse)
 

@@ -13,11 +13,11 @@ from .arithmetic import check_integer_division, div
 from .promotion import (
     COMMON,
     Operand,
-    common_type,
     compute,
     is_boolean,
     no_derivative,
     require_floating,
+    require_integers,
     require_some_tensor,
     require_tensors,
 )
@@ -109,8 +109,7 @@ def lcm(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def _of_integers(function: np.ufunc, input: Tensor, other: Tensor) -> Tensor:
     require_tensors(function.__name__, input=input, other=other)
-    if (common := common_type(input, other))._numpy.kind not in "iu":
-        raise NotImplementedError(f"{function.__name__} is not implemented for {common}; it needs integers")
+    require_integers(function.__name__, input, other)
     return compute(function, COMMON, input, other)
 
 

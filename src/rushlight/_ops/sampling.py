@@ -17,8 +17,9 @@ from .._core.generator import Generator, stream_of
 from .._core.shapes import Dims, check_broadcasts_to, new_shape
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._core.writes import write, zero_gradient
-from .._kernels.arrays import Array, copy_into, memory_order, widen
+from .._kernels.arrays import Array, copy_into, widen
 from .._random import NORMAL_BLOCK
+from .copying import visible_order
 from .creation import as_number, chosen_type, created, empty, empty_like
 from .promotion import require_floating
 
@@ -29,13 +30,9 @@ if TYPE_CHECKING:
 __all__ = ["rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm"]
 
 
-def _visible_order(tensor: Tensor) -> list[int]:
-    return memory_order(tensor._array) if is_strided(tensor) else list(range(tensor._array.ndim))
-
-
 def fill_randomly(name: str, target: Tensor, draw: Callable[[int], Array]) -> Tensor:
     """Fill a tensor with `draw(count)`, in the memory order that the user sees."""
-    order = _visible_order(target)
+    order = visible_order(target)
 
     def change(array: Array) -> None:
         ordered = array.transpose(order)
@@ -131,7 +128,7 @@ def bernoulli_(input: Tensor, p: float | Tensor = 0.5, *, generator: Generator |
         return fill_randomly("BernoulliBackward0", input, lambda count: stream.bernoulli(count, p))
     require_floating("bernoulli_", p)
     check_broadcasts_to("bernoulli_", chances.shape, input._array.shape)
-    ordered = np.broadcast_to(chances, input.shape).transpose(_visible_order(input)).ravel()
+    ordered = np.broadcast_to(chances, input.shape).transpose(visible_order(input)).ravel()
     return fill_randomly("BernoulliBackward0", input, lambda count: stream.uniform(count, chances.dtype) < ordered)
 
 

@@ -13,12 +13,12 @@ from .._core.recording import identity, record_jointly, require_tensor
 from .._core.shapes import axis_of, numpy_names
 from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, in_place, write
-from .._kernels.arrays import Array, copy_into, empty, is_half
+from .._kernels.arrays import Array, copy_into, empty
 from .._kernels.lines import key_along
 from .copying import clone
 from .gather import check_index, combine_at, deliver_exactly, flat_places, gather
 from .joining import cat
-from .promotion import Number, Operand, checked_number, require_same_type
+from .promotion import Number, Operand, checked_number, require_same_type, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -152,7 +152,7 @@ def scatter_reduce(
     if reduce not in _REDUCTIONS:
         raise RuntimeError(f"scatter_reduce(): reduce argument must be one of {_REDUCTIONS}, but got {reduce!r}")
     axis, values = _read("scatter_reduce", input, dim, index, src)
-    start = input.float() if is_half(input._array.dtype) else input
+    start = widened(input)
     values = values.to(start.dtype)
     if reduce in ("amax", "amin"):
         result = _extreme(start, axis, index, values, np.maximum if reduce == "amax" else np.minimum, include_self)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._core.recording import identity, record, require_tensor
+from .._core.recording import identity, record
 from .._core.shapes import broadcast_shapes_of, numpy_names
 from .._core.tensor_base import peek
-from .promotion import common_type
+from .promotion import common_type, require_tensors
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -23,8 +23,7 @@ def at_least(divisor: Tensor, least: float) -> Tensor:
 @numpy_names
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors along `dim`. A length counts as at least `eps`."""
-    require_tensor("cosine_similarity", x1, "x1")
-    require_tensor("cosine_similarity", x2, "x2")
+    require_tensors("cosine_similarity", x1=x1, x2=x2)
     common = common_type(x1, x2)
     if not common.is_floating_point:
         raise RuntimeError(f"cosine_similarity needs a floating-point tensor, but got {x1.dtype} and {x2.dtype}")
@@ -42,6 +41,5 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 @numpy_names
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
     """The `p`-norm of `x1 - x2 + eps` along the last dimension."""
-    require_tensor("pairwise_distance", x1, "x1")
-    require_tensor("pairwise_distance", x2, "x2")
+    require_tensors("pairwise_distance", x1=x1, x2=x2)
     return (x1 - x2 + float(eps)).norm(p, -1, keepdim)

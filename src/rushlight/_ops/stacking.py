@@ -17,28 +17,15 @@ from .._kernels.arrays import along
 from .creation import zeros
 from .indexing import slice_view
 from .joining import cat, check_tensor_list, stack
-from .rearranging import require_dimensions
+from .promotion import require_dimensions
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
 
 __all__ = [
-    "atleast_1d",
-    "atleast_2d",
-    "atleast_3d",
-    "block_diag",
-    "cartesian_prod",
-    "column_stack",
-    "dsplit",
-    "dstack",
-    "hsplit",
-    "hstack",
-    "meshgrid",
-    "row_stack",
-    "tensor_split",
-    "vsplit",
-    "vstack",
-]
+    "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "cartesian_prod", "column_stack", "dsplit", "dstack",
+    "hsplit", "hstack", "meshgrid", "row_stack", "tensor_split", "vsplit", "vstack",
+]  # fmt: skip
 
 
 def _listed(name: str, given: Sequence[Tensor | Sequence[Tensor]]) -> Sequence[Tensor]:

@@ -10,13 +10,7 @@ import numpy as np
 from .._core.recording import record
 from .._core.writes import deliver, in_place
 from .comparison import where
-from .promotion import (
-    COMMON,
-    FLOATING,
-    compute,
-    require_floating,
-    require_tensors,
-)
+from .promotion import COMMON, FLOATING, compute, require_floating, require_tensors
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -13,7 +13,7 @@ from .arithmetic import mul
 from .contractions import tensordot
 from .joining import stack
 from .products import check_dims
-from .promotion import require_floating, require_same_type, widened
+from .promotion import require_floating, require_same_type, require_tensors, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -46,8 +46,7 @@ def vecdot(x: Tensor, y: Tensor, *, dim: int = -1, out: Tensor | None = None) ->
 
 def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The dot product of each vector along the last dimension of `input` with each of `other`."""
-    require_tensor("inner", input)
-    require_tensor("inner", other, "other")
+    require_tensors("inner", input=input, other=other)
     if not input.ndim or not other.ndim:
         return deliver(input * other, out)
     if input.shape[-1] != other.shape[-1]:
@@ -57,8 +56,7 @@ def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix of `input[i] * vec2[j]`."""
-    require_tensor("outer", input)
-    require_tensor("outer", vec2, "vec2")
+    require_tensors("outer", input=input, vec2=vec2)
     if input.ndim != 1 or vec2.ndim != 1:
         raise RuntimeError(f"outer expects two vectors, but got shapes {list(input.shape)} and {list(vec2.shape)}")
     return deliver(input.unsqueeze(1) * vec2, out)
@@ -97,8 +95,7 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Tensor |
 
 def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The Kronecker product: each element of `input` becomes a block, itself times `other`."""
-    require_tensor("kron", input)
-    require_tensor("kron", other, "other")
+    require_tensors("kron", input=input, other=other)
     count = max(input.ndim, other.ndim)
     grid, block = ((1,) * (count - each.ndim) + each.shape for each in (input, other))
     spread = input.reshape([size for blocks in grid for size in (blocks, 1)])
