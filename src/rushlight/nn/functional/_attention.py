@@ -1,4 +1,4 @@
-"""Attention, and the bilinear form."""
+"""Scaled dot-product attention."""
 
 from __future__ import annotations
 
@@ -10,12 +10,11 @@ from ..._dtypes import bool as boolean
 from ..._dtypes import float32
 from ..._kernels.arrays import Shape
 from ..._ops.attention import attend, attention_weights
-from ..._ops.products import linear
 from ..._ops.promotion import require_floating, require_same_type, widened
 from ..._tensor import Tensor
 from ._dropout import dropout
 
-__all__ = ["bilinear", "scaled_dot_product_attention"]
+__all__ = ["scaled_dot_product_attention"]
 
 _NAME = "scaled_dot_product_attention"
 
@@ -103,21 +102,3 @@ def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropo
             raise RuntimeError(f"{_NAME}: attn_mask must be bool, float32 or {query.dtype}, but is {mask.dtype}")
     if not 0 <= dropout_p <= 1:
         raise RuntimeError(f"{_NAME}: dropout_p has to be between 0 and 1, but got {dropout_p}")
-
-
-def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`input1 @ weight[k] @ input2 + bias[k]` for each `k`, with inputs (..., A) and (..., B) and weight (K, A, B)."""
-    require_same_type("bilinear", input1=input1, input2=input2, weight=weight, bias=bias)
-    batch, features = input1.shape[:-1], input1.shape[-1:] + input2.shape[-1:]
-    if weight.ndim != 3 or weight.shape[1:] != features or input2.shape[:-1] != batch:
-        raise RuntimeError(
-            f"bilinear: Expected inputs (..., A) and (..., B) and weight (K, A, B), but got "
-            f"{list(input1.shape)}, {list(input2.shape)} and {list(weight.shape)}"
-        )
-    if bias is not None and bias.shape != weight.shape[:1]:
-        raise RuntimeError(
-            f"bilinear: weight {list(weight.shape)} needs a bias [{len(weight)}], not {list(bias.shape)}"
-        )
-    rows = linear(widened(input2), widened(weight).flatten(0, 1)).reshape(*batch, *weight.shape[:2])
-    result = (rows * input1.unsqueeze(-2)).sum(-1)
-    return (result if bias is None else result + bias).to(weight.dtype)

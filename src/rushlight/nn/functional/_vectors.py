@@ -10,10 +10,12 @@ from ..._core.shapes import Dims
 from ..._core.tensor_base import wrap
 from ..._core.writes import deliver
 from ..._kernels.arrays import zeros
+from ..._ops.products import linear
+from ..._ops.promotion import require_same_type, widened
 from ..._ops.similarity import cosine_similarity, pairwise_distance
 from ..._tensor import Tensor
 
-__all__ = ["cosine_similarity", "normalize", "one_hot", "pairwise_distance"]
+__all__ = ["bilinear", "cosine_similarity", "normalize", "one_hot", "pairwise_distance"]
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
@@ -40,3 +42,21 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     vectors = zeros((*labels.shape, num_classes), labels.dtype)
     vectors.reshape(-1)[np.arange(0, vectors.size, num_classes) + labels.ravel()] = 1
     return announce("indices", wrap(vectors), input)
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input1 @ weight[k] @ input2 + bias[k]` for each `k`, with inputs (..., A) and (..., B) and weight (K, A, B)."""
+    require_same_type("bilinear", input1=input1, input2=input2, weight=weight, bias=bias)
+    batch, features = input1.shape[:-1], input1.shape[-1:] + input2.shape[-1:]
+    if weight.ndim != 3 or weight.shape[1:] != features or input2.shape[:-1] != batch:
+        raise RuntimeError(
+            f"bilinear: Expected inputs (..., A) and (..., B) and weight (K, A, B), but got "
+            f"{list(input1.shape)}, {list(input2.shape)} and {list(weight.shape)}"
+        )
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise RuntimeError(
+            f"bilinear: weight {list(weight.shape)} needs a bias [{len(weight)}], not {list(bias.shape)}"
+        )
+    rows = linear(widened(input2), widened(weight).flatten(0, 1)).reshape(*batch, *weight.shape[:2])
+    result = (rows * input1.unsqueeze(-2)).sum(-1)
+    return (result if bias is None else result + bias).to(weight.dtype)
