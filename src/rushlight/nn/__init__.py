@@ -4,7 +4,6 @@ import typing as _typing
 
 from .. import _late
 from . import functional, init, utils
-from .modules._attention import *
 from .modules.activation import *
 from .modules.batchnorm import *
 from .modules.channelshuffle import *

@@ -205,10 +205,13 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
 
 
 def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
-    """How linear and convolutional layers start: uniform within `1 / sqrt(fan_in)`."""
-    fan_in = _calculate_fan_in_and_fan_out(weight)[0]
-    limit = fan_in**-0.5 if fan_in else 0.0
-    for parameter in (weight, bias):
+    _uniform_for_fan(_calculate_fan_in_and_fan_out(weight)[0], weight, bias)
+
+
+def _uniform_for_fan(fan: int, *parameters: Tensor | None) -> None:
+    """How linear, convolutional and recurrent layers start: uniform within `1 / sqrt(fan)`."""
+    limit = 1 / math.sqrt(fan) if fan else 0.0
+    for parameter in parameters:
         if parameter is not None:
             uniform_(parameter, -limit, limit)
 

@@ -10,9 +10,8 @@ from ..._tensor import Tensor
 def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: str, also: tuple[str, ...] = ()) -> str:
     """`reduction`, unless one of the two older arguments is given."""
     if size_average is not None or reduce is not None:
-        reduction = (
-            "none" if not (reduce is None or reduce) else "mean" if size_average is None or size_average else "sum"
-        )
+        reduces, averages = reduce is None or reduce, size_average is None or size_average
+        reduction = "none" if not reduces else "mean" if averages else "sum"
         warnings.warn(f"size_average and reduce are deprecated; use reduction={reduction!r}", stacklevel=3)
     if reduction == "elementwise_mean":
         warnings.warn("reduction='elementwise_mean' is deprecated; use 'mean'", stacklevel=3)

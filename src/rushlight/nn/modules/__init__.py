@@ -1,6 +1,5 @@
 """The layers, in the files that PyTorch keeps them in. `nn` offers the same names."""
 
-from ._attention import *
 from .activation import *
 from .batchnorm import *
 from .channelshuffle import *

@@ -13,8 +13,6 @@ from ..parameter import Parameter
 from .linear import NonDynamicallyQuantizableLinear
 from .module import Module
 
-__all__ = ["MultiheadAttention"]
-
 
 class MultiheadAttention(Module):
     """Attention in `num_heads` learned subspaces; see `functional.multi_head_attention_forward`.

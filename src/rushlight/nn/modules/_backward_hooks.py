@@ -3,8 +3,8 @@
 The graph knows nothing of modules. So a call that has such hooks sends its inputs through one node
 that changes nothing, and its outputs through another, and the hooks watch those two:
 
-    inputs <- Boundary <- ...the module's ops... <- Boundary <- outputs
-              hooks                                 pre-hooks
+    inputs <- ModuleBoundary <- ...the module's ops... <- ModuleBoundary <- outputs
+              hooks                                       pre-hooks
 """
 
 from __future__ import annotations

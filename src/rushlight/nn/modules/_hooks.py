@@ -38,6 +38,7 @@ on_registration: dict[str, dict[int, Hook]] = {"_parameters": {}, "_buffers": {}
 
 
 def call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """`Module.__call__` when there are hooks. If it fails, those marked `always_call` still run, once each."""
     owners = (everywhere, module)
     output, has_run = None, set()
 

@@ -32,6 +32,7 @@ def make_room(owner: Module, table: str, name: str, value: object, kind: type) -
 
 
 def register(owner: Module, table: str, name: str, value: object, kind: type) -> None:
+    """Unlike an assignment, this refuses a name that is taken by anything but a member of the same kind."""
     check(owner, table, name, value, kind)
     if not name or "." in name:
         raise KeyError(f"a member's name can't be empty or contain '.', but got {name!r}")

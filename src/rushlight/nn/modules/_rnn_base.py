@@ -17,10 +17,12 @@ from ..._ops.products import linear
 from ..._ops.promotion import require_same_type
 from ..._tensor import Tensor
 from .. import functional as F
+from .. import init
 from ..parameter import Parameter
 from ..utils.rnn import PackedSequence
-from ._rnn_cells import changed_settings, joint_bias, reset_recurrent
+from ._rnn_cells import joint_bias
 from .module import Module
+from .utils import _changed_settings
 
 _GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 
@@ -120,10 +122,10 @@ class RNNBase(Module):
     _init_flat_weights = _update_flat_weights = flatten_parameters
 
     def reset_parameters(self) -> None:
-        reset_recurrent(self, self.hidden_size)
+        init._uniform_for_fan(self.hidden_size, *self.parameters())
 
     def extra_repr(self) -> str:
-        settings = changed_settings(
+        settings = _changed_settings(
             self, proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
         )
         return ", ".join([f"{self.input_size}, {self.hidden_size}", *settings])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from ..._core.device import Device
@@ -15,18 +14,11 @@ from ..._tensor import Tensor
 from .. import init
 from ..parameter import Parameter
 from .module import Module
-
-__all__ = ["GRUCell", "LSTMCell", "RNNCell", "RNNCellBase"]
-
-
-def reset_recurrent(module: Module, hidden_size: int) -> None:
-    """How all recurrent parameters start: uniform within `1 / sqrt(hidden_size)`."""
-    limit = 1 / math.sqrt(hidden_size) if hidden_size else 0.0
-    for parameter in module.parameters():
-        init.uniform_(parameter, -limit, limit)
+from .utils import _changed_settings
 
 
 def joint_bias(first: Tensor | None, second: Tensor | None) -> Tensor | None:
+    """The two biases as one, which is added with the projection of the input."""
     if first is None or second is None:
         return second if first is None else first
     return first + second
@@ -37,13 +29,6 @@ def check_pair(module: Module, hx: Sequence[Tensor] | None) -> None:
         raise TypeError(f"{module._get_name()}: hx must be a pair (hidden, cell), but is one tensor {list(hx.shape)}")
     if hx is not None and len(hx) != 2:
         raise RuntimeError(f"{module._get_name()}: hx must be a pair (hidden, cell), but has {len(hx)} parts")
-
-
-def changed_settings(module: Module, **defaults: object) -> list[str]:
-    """`name=value` for each attribute that is not at its default."""
-    return [
-        f"{name}={value}" for name, default in defaults.items() if (value := getattr(module, name, default)) != default
-    ]
 
 
 class RNNCellBase(Module):
@@ -73,10 +58,10 @@ class RNNCellBase(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        reset_recurrent(self, self.hidden_size)
+        init._uniform_for_fan(self.hidden_size, *self.parameters())
 
     def extra_repr(self) -> str:
-        settings = changed_settings(self, bias=True, nonlinearity="tanh")
+        settings = _changed_settings(self, bias=True, nonlinearity="tanh")
         return ", ".join([f"{self.input_size}, {self.hidden_size}", *settings])
 
     def _gates(self, input: Tensor, bias: Tensor | None) -> Tensor:

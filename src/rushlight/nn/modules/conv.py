@@ -16,7 +16,7 @@ from .. import init
 from ..parameter import Parameter
 from .lazy import _LazyConv, _LazyConvTranspose
 from .module import Module
-from .utils import _ntuple, _pair, _reverse_repeat_tuple, _single, _triple  # noqa: F401 - subclasses import these here
+from .utils import _changed_settings, _ntuple, _pair, _reverse_repeat_tuple, _single, _triple  # noqa: F401 - re-exported
 
 __all__ = [
     "Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d", "LazyConv1d", "LazyConv2d",
@@ -86,23 +86,16 @@ class _ConvNd(Module):
         return [amount for pair in sides for amount in pair]
 
     def extra_repr(self) -> str:
-        defaults = {
-            "padding": (0,) * len(self.padding),
-            "dilation": (1,) * len(self.dilation),
-            "output_padding": (0,) * len(self.output_padding),
-            "groups": 1,
-        }
-        settings = [
-            f"{name}={getattr(self, name)}" for name, default in defaults.items() if getattr(self, name) != default
-        ]
-        settings += ["bias=False"] * (self.bias is None)
-        settings += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
-        return ", ".join(
-            [
-                f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}",
-                *settings,
-            ]
+        settings = [f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}"]
+        settings += _changed_settings(
+            self,
+            padding=(0,) * len(self.padding),
+            dilation=(1,) * len(self.dilation),
+            output_padding=(0,) * len(self.output_padding),
+            groups=1,
         )
+        settings += ["bias=False"] if self.bias is None else []
+        return ", ".join(settings + _changed_settings(self, padding_mode="zeros"))
 
 
 class _PlainConvNd(_ConvNd):

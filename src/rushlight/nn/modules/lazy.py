@@ -91,8 +91,8 @@ class _LazyLayer(LazyModuleMixin):
         for name, tensor in waiting.items():
             tensor.materialize(weight_shape if name == "weight" else (channels,))
         self.reset_parameters()
-        for tensor, values in kept:
-            tensor.data.copy_(values)
+        for loaded, values in kept:
+            loaded.data.copy_(values)
 
 
 class _LazyConvNd(_LazyLayer):

@@ -8,7 +8,7 @@ from typing import Any
 from ..._core.shapes import Dims
 from ..._ops.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from ..._tensor import Tensor
-from ..functional._pooling import lp_pool
+from ..functional._pooling import OutputSize, lp_pool
 from ..functional._unpooling import _max_unpool
 from .module import Module
 from .utils import _ntuple, _single
@@ -114,7 +114,7 @@ class _AdaptiveMaxPoolNd(Module):
     _axes: int
     _shown_by_name = ("output_size",)
 
-    def __init__(self, output_size: int | Sequence[int | None], return_indices: bool = False) -> None:
+    def __init__(self, output_size: OutputSize, return_indices: bool = False) -> None:
         super().__init__()
         self.output_size, self.return_indices = output_size, return_indices
 
@@ -127,7 +127,7 @@ class _AdaptiveAvgPoolNd(Module):
     _axes: int
     _shown_by_name = ("output_size",)
 
-    def __init__(self, output_size: int | Sequence[int | None]) -> None:
+    def __init__(self, output_size: OutputSize) -> None:
         super().__init__()
         self.output_size = output_size
 

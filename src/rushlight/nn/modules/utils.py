@@ -21,6 +21,11 @@ def _reverse_repeat_tuple(t: Sequence[int], n: int) -> tuple[int, ...]:
     return tuple(amount for amount in t[::-1] for _ in range(n))
 
 
+def _changed_settings(layer: object, **defaults: object) -> list[str]:
+    """For a layer's `repr`: `name=value` for each attribute that it has, and that is not at its default."""
+    return [f"{name}={value}" for name, usual in defaults.items() if (value := getattr(layer, name, usual)) != usual]
+
+
 def _require_dims(input: Tensor, *allowed: int) -> None:
     if input.ndim not in allowed:
         expected = " or ".join(f"{dims}D" for dims in allowed)
