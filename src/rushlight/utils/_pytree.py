@@ -56,7 +56,7 @@ def _build(leaves: Iterator[Any], spec: TreeSpec) -> PyTree:
         return defaultdict(spec.setting, items) if spec.type is defaultdict else spec.type(items)
     if spec.type is deque:
         return deque(children, spec.setting)
-    return spec.type(*children) if hasattr(spec.type, "_fields") else spec.type(children)
+    return spec.type(*children) if hasattr(spec.type, "_make") else spec.type(children)
 
 
 def tree_leaves(tree: PyTree, is_leaf: _IsLeaf = None) -> list[Any]:

@@ -76,3 +76,9 @@ def test_negative_split_is_refused():
 def test_loading_without_workers_does_not_import_multiprocessing():
     code = "import sys, rushlight; list(rushlight.utils.data.DataLoader([1])); print('multiprocessing' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_the_result_of_an_op_is_a_sample_like_any_tuple():
+    samples = [row.max(0) for row in torch.tensor([[1, 5], [7, 2]])]
+    assert [field.tolist() for field in next(iter(DataLoader(samples, 2)))] == [[5, 7], [1, 0]]
+    assert list(DataLoader(samples, None)) == [[5, 1], [7, 0]]

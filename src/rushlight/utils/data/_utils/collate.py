@@ -92,9 +92,9 @@ def _mapping_like(original: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
 
 
 def _sequence_like(original: Sequence[Any], items: list[Any]) -> Any:
-    """The same for sequences, except that a tuple without field names becomes a list."""
+    """The same for sequences, except that any tuple but a namedtuple becomes a list."""
     if isinstance(original, tuple):
-        return type(original)(*items) if hasattr(original, "_fields") else items
+        return type(original)(*items) if hasattr(original, "_make") else items
     try:
         if not isinstance(original, MutableSequence):
             return type(original)(items)  # type: ignore[call-arg]
