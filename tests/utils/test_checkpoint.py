@@ -48,3 +48,20 @@ def test_changed_input_is_refused():
     x.mul_(2)
     with pytest.raises(RuntimeError, match="inplace"):
         y.sum().backward()
+
+
+def test_a_function_that_saves_other_shapes_when_run_again_is_refused():
+    lengths = iter([4, 1])
+    y = checkpoint(lambda x: x[: next(lengths)].exp(), positive_leaf(0, 4))
+    with pytest.raises(RuntimeError, match=r"ExpBackward0.*\(4,\).* at first, but .*\(1,\)"):
+        y.sum().backward()
+
+
+def test_its_own_options_never_reach_the_function():
+    def names(**kwargs):
+        return list(kwargs)
+
+    assert checkpoint(names, mine=1, debug=False, determinism_check="default", early_stop=False) == ["mine"]
+    for option, value in {"debug": True, "determinism_check": "none", "context_fn": tuple}.items():
+        with pytest.raises(NotImplementedError, match=f"{option}={value!r}"):
+            checkpoint(names, **{option: value})

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from .._core.generator import get_rng_state, set_rng_state
 from .._core.grad_mode import enable_grad, mode
-from .._core.graph import Node, Saved, edge_of, next_sequence_number
+from .._core.graph import Node, Saved, SavedOutput, edge_of, next_sequence_number
 from .._tensor import Tensor
 from ..random import fork_rng
 
@@ -22,6 +23,10 @@ def checkpoint(
     *args: Any,
     use_reentrant: bool | None = None,
     preserve_rng_state: bool = True,
+    context_fn: None = None,
+    determinism_check: str = "default",
+    debug: bool = False,
+    early_stop: bool = True,  # noqa: ARG001 - running the whole function again gives the same gradients
     **kwargs: Any,
 ) -> _Result:
     """`function(*args, **kwargs)`, whose intermediate values are not kept.
@@ -30,11 +35,13 @@ def checkpoint(
     """
     if use_reentrant and kwargs:
         raise ValueError(f"use_reentrant=True takes no keyword arguments, but got {list(kwargs)}")
+    if context_fn is not None or determinism_check != "default" or debug:
+        raise NotImplementedError(f"only the defaults work, but got {context_fn=}, {determinism_check=} and {debug=}")
     if not mode.enabled:
         return function(*args, **kwargs)
-    replay = _Replay(functools.partial(function, *args, **kwargs), _tensors((args, kwargs)), preserve_rng_state)
+    replay = _Replay(functools.partial(function, *args, **kwargs), _tensors_in((args, kwargs)), preserve_rng_state)
     result, nodes = _traced(replay.call)
-    replay.names = [node._name for node in nodes]
+    replay.outline = _outline(nodes)
     for position, node in enumerate(nodes):
         if any(lists := node._saved_lists()):
             for saved in lists:
@@ -72,7 +79,7 @@ class _Replay:
     def __init__(self, call: Callable[[], Any], inputs: list[Tensor], preserve_rng_state: bool) -> None:
         self.call, self.inputs = call, [(tensor, tensor._version) for tensor in inputs]
         self.random_state = get_rng_state() if preserve_rng_state else None
-        self.names: list[str] = []
+        self.outline: list[object] = []
         self.values: dict[int, list[list[Saved]]] | None = None
 
     def refill(self, position: int, lists: list[list[Saved]], _grads: object) -> None:
@@ -91,18 +98,30 @@ class _Replay:
             if self.random_state is not None:
                 set_rng_state(self.random_state)
             _, nodes = _traced(self.call)
-        names = [node._name for node in nodes]
-        if names != self.names:
-            raise RuntimeError(f"a checkpointed function ran {self.names} at first, but {names} when run again")
+        for first, again in itertools.zip_longest(self.outline, _outline(nodes)):
+            if first != again:
+                raise RuntimeError(f"a checkpointed function recorded {first} at first, but {again} when run again")
+        # Let go of the inputs.
         self.inputs, self.call = [], tuple
         return {position: node._saved_lists() for position, node in enumerate(nodes)}
 
 
-def _tensors(value: Any) -> list[Tensor]:
+def _outline(nodes: list[Node]) -> list[object]:
+    """What two runs must agree on: each node's name, and the shape and type of each tensor that it saved."""
+
+    def layouts(node: Node) -> list[object]:
+        values = [value for saved in node._saved_lists() for value, writes, _ in saved if writes is not None]
+        arrays = [value.array if type(value) is SavedOutput else value._array for value in values if value is not None]
+        return [(array.shape, array.dtype) for array in arrays]
+
+    return [(node._name, *layouts(node)) for node in nodes]
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, tuple | list):
-        return [tensor for item in value for tensor in _tensors(item)]
+        return [tensor for item in value for tensor in _tensors_in(item)]
     return [value] if isinstance(value, Tensor) else []
 
 
@@ -111,7 +130,7 @@ def _traced(call: Callable[[], Any]) -> tuple[Any, list[Node]]:
     start = next_sequence_number()
     result = call()
     nodes: dict[Node, None] = {}
-    edges = [edge_of(tensor) for tensor in _tensors(result)]
+    edges = [edge_of(tensor) for tensor in _tensors_in(result)]
     for edge in edges:
         if edge is not None and isinstance(node := edge[0], Node) and node._sequence > start and node not in nodes:
             nodes[node] = None

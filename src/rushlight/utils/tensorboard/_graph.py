@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from ..._core.grad_mode import enable_grad
 from ..._tensor import Tensor
 from ...nn import Module
+from ..checkpoint import _tensors_in
 from ._library import proto
-
-
-def _tensors(value: object) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors(item)
 
 
 class _Tracer:
@@ -27,7 +19,7 @@ class _Tracer:
 
     def claim(self, values: object) -> None:
         """Give the running module the ops behind these values that have no owner yet."""
-        waiting = [tensor.grad_fn for tensor in _tensors(values)]
+        waiting = [tensor.grad_fn for tensor in _tensors_in(values)]
         while waiting:
             if (node := waiting.pop()) is not None and node not in self.names and node.next_functions:
                 self.names[node] = "/".join([*self.scopes, f"{_op(node)}_{len(self.names)}"])
