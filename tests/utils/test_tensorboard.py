@@ -85,3 +85,16 @@ def test_graph_and_writing_after_close(tensorboard, tmp_path):
         ("Sequential/Tanh[0]/Tanh_1", ["input/0"]),
     ]
     assert (model[1].training, model[1].num_batches_tracked, len(model._forward_hooks)) == (True, 0, 0)
+
+
+def test_hparams_logged_in_the_same_second_are_all_kept(tensorboard, tmp_path):
+    with tensorboard.SummaryWriter(tmp_path) as writer:
+        for step in range(3):
+            writer.add_hparams({"rate": 0.1}, {"score": step * 2}, run_name="run", global_step=step)
+    logged = [
+        (value.tag, event.step, value.simple_value)
+        for event in events(tmp_path / "run")
+        for value in event.summary.value
+    ]
+    assert sorted(entry[1:] for entry in logged if entry[0] == "score") == [(0, 0), (1, 2), (2, 4)]
+    assert [entry[0] for entry in logged].count("_hparams_/session_start_info") == 3

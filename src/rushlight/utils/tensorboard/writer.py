@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -106,7 +107,15 @@ class SummaryWriter:
         """Log a run's settings and its results."""
         if hparam_domain_discrete:
             raise NotImplementedError(f"hparam_domain_discrete is not supported, but got {hparam_domain_discrete!r}")
-        self._add("hparams", hparam_dict, metric_dict, run_name, global_step)
+        if not isinstance(hparam_dict, Mapping) or not isinstance(metric_dict, Mapping):
+            raise TypeError(f"add_hparams takes two dicts, but got {hparam_dict!r} and {metric_dict!r}")
+        summaries = tensorboardX.summary.hparams(_plain(hparam_dict), _plain(metric_dict))
+        # tensorboardX's own method would leave out the `_unique` suffix.
+        with SummaryWriter(os.path.join(self.log_dir, run_name or str(time.time()))) as run:
+            for summary in summaries:
+                run.file_writer.add_summary(summary)
+            for name, value in metric_dict.items():
+                run.add_scalar(name, value, global_step)
 
     def add_histogram(
         self,
