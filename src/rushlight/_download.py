@@ -14,7 +14,7 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlparse
 
 from ._version import __version__
-from .serialization._writing import replacing
+from .serialization._writing import writing
 
 FilePath = str | os.PathLike[str]
 
@@ -97,7 +97,7 @@ def download(url: str, destination: FilePath, checksum: Checksum | None = None, 
     """Saves `url` as `destination`, which is untouched unless all of the file arrives and matches `checksum`."""
     destination = os.path.expanduser(destination)
     hasher = hashlib.new(checksum.algorithm if checksum else "sha256", usedforsecurity=False)
-    with replacing(destination) as temporary, open(temporary, "wb") as file:
+    with writing(destination) as file:
         for chunk in _chunks(url, destination, progress):
             hasher.update(chunk)
             file.write(chunk)

@@ -138,3 +138,31 @@ def test_bad_archive_leaves_nothing(tmp_path, name, make, message):
     with pytest.raises(RuntimeError, match=message):
         utils.extract_archive(tmp_path / name, tmp_path / "into", remove_finished=True)
     assert sorted(path.name for path in tmp_path.rglob("*")) == [name, "into"]
+
+
+@pytest.mark.parametrize("name", ["a.bz2", "a.gz", "a.xz"])
+def test_damaged_compressed_file_is_named(tmp_path, name):
+    (tmp_path / name).write_bytes(b"<html>not found</html>")
+    with pytest.raises(RuntimeError, match=f"{name} is damaged"):
+        utils.extract_archive(tmp_path / name)
+
+
+@pytest.mark.parametrize("member", ["folder", "mine/inner"])
+def test_archive_that_clashes_with_the_folder_changes_nothing(tmp_path, member):
+    (tmp_path / "folder").mkdir()
+    for name in ("first", "mine"):
+        (tmp_path / name).write_bytes(b"old")
+    (tmp_path / "a.zip").write_bytes(archive("zip", {"a": b"new", "first": b"new", member: b"new"}))
+    with pytest.raises(FileExistsError, match="was not unpacked"):
+        utils.extract_archive(tmp_path / "a.zip")
+    assert sorted(os.listdir(tmp_path)) == ["a.zip", "first", "folder", "mine"]
+    assert (tmp_path / "first").read_bytes() == b"old"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_download_into_a_pipe_does_not_replace_it(server, tmp_path):
+    server.files["small"] = b"contents"
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        hub.download_url_to_file(server.url + "small", pipe)
+        assert (reader.read(), pipe.is_fifo()) == (b"contents", True)

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TAR_ENDINGS = (".tar", ".tgz", ".tbz", ".tbz2", *(f".tar{suffix}" for suffix in _DECOMPRESSORS))
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, OSError, tarfile.TarError, zipfile.BadZipFile)
 
 # Each member's name, and its contents or None for a folder.
 Members = Iterator[tuple[str, IO[bytes] | None]]
@@ -71,9 +71,16 @@ def unpack(archive: Path, folder: Path) -> Path:
         try:
             _write_members(archive, staging)
         except _DAMAGE as error:
+            # gzip and bz2 report damage as an OSError without a number. One with a number is about the disk.
+            if getattr(error, "errno", None):
+                raise
             raise RuntimeError(f"{archive} is damaged, or is not the archive that its name says: {error}") from error
-        for source in sorted(staging.rglob("*")):
-            target = folder / source.relative_to(staging)
+        moves = {source: folder / source.relative_to(staging) for source in sorted(staging.rglob("*"))}
+        for source, target in moves.items():
+            if os.path.lexists(target) and source.is_dir() != target.is_dir():
+                kind = "folder" if source.is_dir() else "file"
+                raise FileExistsError(f"{archive} was not unpacked, since it has a {kind} where {target} is not one")
+        for source, target in moves.items():
             if source.is_dir():
                 target.mkdir(exist_ok=True)
             else:
