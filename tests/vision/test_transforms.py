@@ -219,3 +219,43 @@ v2.ToPILImage()(image)
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert result.stdout == "(3, 4, 4)\n"
     assert "rushlight[vision]" in result.stderr
+
+
+@pytest.mark.parametrize("coarse", [torch.float16, torch.bfloat16, torch.float32])
+def test_white_survives_floats_with_few_digits(coarse):
+    image = torch.tensor([0, 1], dtype=coarse)
+    for whole in (torch.uint8, torch.int8, torch.int16, torch.uint16):
+        scaled = F.convert_image_dtype(image, whole)
+        assert scaled.tolist() == [0, torch.iinfo(whole).max]
+        assert F.convert_image_dtype(scaled, coarse).tolist() == [0, 1]
+    for whole in (torch.int32, torch.uint32, torch.int64, torch.uint64):
+        with pytest.raises(RuntimeError, match="too coarse"):
+            F.convert_image_dtype(image, whole)
+    assert F.equalize(image.view(1, 1, 2)).tolist() == [[[0, 1]]]
+
+
+def test_white_survives_wide_unsigned_types():
+    assert F.adjust_gamma(torch.full((1, 1, 1), 65535, dtype=torch.uint16), 2).item() == 65535
+    assert F.convert_image_dtype(torch.tensor(np.array([2**64 - 1], np.uint64)), torch.int8).item() == 127
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("normalize", (0, 1)), ("rgb_to_grayscale", ()), ("autocontrast", ()), ("erase", (0, 0, 1, 1, 0)), ("invert", ())],
+)
+def test_functions_that_change_values_refuse_a_mask(name, settings):
+    with pytest.raises(TypeError, match=f"{name} is for images"):
+        getattr(v2.functional, name)(Mask(torch.ones(3, 2, 2)), *settings)
+
+
+@pytest.mark.parametrize("make", [T.CenterCrop, T.FiveCrop, T.RandomCrop, v2.RandomCrop])
+def test_a_crop_of_negative_size_is_refused(make):
+    with pytest.raises(ValueError, match=r"negative size \(2, -1\)"):
+        make((2, -1))(planes())
+
+
+def test_a_quarter_turn_checks_its_arguments_too():
+    with pytest.raises(ValueError, match="junk"):
+        v2.functional.rotate(planes(), 180, "junk")
+    with pytest.raises(TypeError, match="angle must be a number"):
+        v2.functional.rotate(planes(), "90")

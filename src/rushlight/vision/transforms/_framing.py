@@ -7,7 +7,7 @@ from numbers import Real
 
 from ...nn import Module
 from . import functional as F
-from ._functional.framing import read_padding
+from ._functional.framing import check_fits, read_padding
 from ._functional.images import Fill, Interpolation, InterpolationMode, Ints, Picture, read_interpolation, read_size
 from ._functional.resizing import check_size
 from ._randomness import Sometimes, integer
@@ -22,11 +22,6 @@ def checked_fill(fill: Fill) -> Fill:
     if isinstance(fill, str) or not isinstance(fill, Real | Sequence | dict | None):
         raise TypeError(f"fill must be a number or a sequence of numbers, but got {fill!r}")
     return 0 if fill is None else fill
-
-
-def check_fits(size: Sequence[int], height: int, width: int) -> None:
-    if size[0] > height or size[1] > width:
-        raise ValueError(f"cannot crop {tuple(size)} from an image of size {(height, width)}")
 
 
 class Resize(Module):

@@ -10,7 +10,7 @@ import numpy as np
 from ...._core.recording import require_tensor
 from ...._core.tensor_base import wrap, wrap_shared
 from ...._dtypes import dtype as DType
-from ...._dtypes import float32, float64, get_default_dtype, int32, int64
+from ...._dtypes import float32, float64, get_default_dtype, uint16
 from ...._kernels.arrays import Array
 from ...._ops.conversion import from_numpy
 from ...._tensor import Tensor
@@ -98,15 +98,20 @@ def convert_image_dtype(image: Tensor, dtype: DType = float32) -> Tensor:
     require_tensor("convert_image_dtype", image, "image")
     if image.dtype is dtype:
         return image
+    if dtype.is_floating_point and image.is_floating_point():
+        return image.to(dtype)
+    # Scaling needs a type that holds the integers' white, or else that would overflow or wrap round to black.
+    wide = float64 if float64 in (image.dtype, dtype) or dtype is uint16 else float32
     if dtype.is_floating_point:
-        return image.to(dtype) if image.is_floating_point() else image.to(dtype).div_(white(image.dtype))
+        return image.to(wide).div_(white(image.dtype)).to(dtype)
     if image.is_floating_point():
-        if (image.dtype, dtype) in ((float32, int32), (float32, int64), (float64, int64)):
+        if dtype.itemsize >= wide.itemsize:
             raise RuntimeError(f"{image.dtype} is too coarse to be scaled to the range of {dtype}")
-        return (image * (white(dtype) + ALMOST_ONE)).to(dtype)
+        return (image.to(wide) * (white(dtype) + ALMOST_ONE)).to(dtype)
     levels, new_levels = white(image.dtype) + 1, white(dtype) + 1
-    wide = image.long()
-    return (wide // (levels // new_levels) if levels > new_levels else wide * (new_levels // levels)).to(dtype)
+    if levels > new_levels:
+        return (image // (levels // new_levels)).to(dtype)
+    return (image.long() * (new_levels // levels)).to(dtype)
 
 
 def normalize(tensor: Tensor, mean: Statistic, std: Statistic, inplace: bool = False) -> Tensor:

@@ -46,6 +46,8 @@ def vflip(img: Picture) -> Picture:
 
 def crop(img: Picture, top: int, left: int, height: int, width: int) -> Picture:
     """Cut out a box. Any part of it outside the image is black."""
+    if height < 0 or width < 0:
+        raise ValueError(f"cannot crop a box of the negative size {(height, width)}")
     bottom, right = top + height, left + width
     if not is_tensor(img):
         return img.crop((left, top, right, bottom))
@@ -68,12 +70,16 @@ def _centred(spare: int) -> int:
     return round(spare / 2) if spare >= 0 else -(-spare // 2)
 
 
+def check_fits(size: Sequence[int], height: int, width: int) -> None:
+    if size[0] > height or size[1] > width:
+        raise ValueError(f"cannot crop {tuple(size)} from an image of size {(height, width)}")
+
+
 def five_crop(img: Picture, size: Ints) -> tuple[Picture, ...]:
     """Crops from the top left, top right, bottom left, bottom right and centre."""
     height, width = read_size("size", size)
     columns, rows = get_image_size(img)
-    if height > rows or width > columns:
-        raise ValueError(f"cannot crop {(height, width)} from an image of size {(rows, columns)}")
+    check_fits((height, width), rows, columns)
     corners: list[tuple[int, int]] = [(top, left) for top in (0, rows - height) for left in (0, columns - width)]
     centre = _centred(rows - height), _centred(columns - width)
     return tuple(crop(img, top, left, height, width) for top, left in [*corners, centre])

@@ -71,16 +71,16 @@ def output_size(img: Picture, size: Ints | None, max_size: int | None) -> tuple[
         return read_size("size", size)
     width, height = get_image_size(img)
     short, long = sorted((width, height))
-    new_short = new_long = 0
-    if size is not None:
+    if size is None:
+        assert max_size is not None
+        new_short, new_long = int(max_size * short / long), max_size
+    else:
         new_short = read_size("size", size)[0]
         new_long = int(new_short * long / short)
         if max_size is not None and max_size <= new_short:
             raise ValueError(f"max_size={max_size} must be greater than size={size}")
-    if max_size is not None and size is None:
-        new_short, new_long = int(max_size * short / long), max_size
-    elif max_size is not None and new_long > max_size:
-        new_short, new_long = int(max_size * new_short / new_long), max_size
+        if max_size is not None and new_long > max_size:
+            new_short, new_long = int(max_size * new_short / new_long), max_size
     return (new_long, new_short) if width <= height else (new_short, new_long)
 
 

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import transforms as v1
-from .._framing import check_fits
-from .._functional.framing import read_padding
+from .._functional.framing import check_fits, read_padding
 from .._functional.images import Fill, Interpolation, Ints
 from .._randomness import Range, integer
 from . import functional as F

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any, Concatenate, ParamSpec, cast
 
 import numpy as np
@@ -23,13 +24,18 @@ from ..functional import InterpolationMode as InterpolationMode
 _Settings = ParamSpec("_Settings")
 
 
+def _refuse_mask(name: str, inpt: object) -> None:
+    if isinstance(inpt, Mask):
+        raise TypeError(f"{name} is for images, but got a Mask")
+
+
 def _keeping_kind(
     operation: Callable[Concatenate[Any, _Settings], Any], *, masks: bool = True
 ) -> Callable[Concatenate[Any, _Settings], Any]:
     @functools.wraps(operation, ("__name__", "__qualname__", "__doc__"))
     def wrapper(inpt: Any, *args: _Settings.args, **kwargs: _Settings.kwargs) -> Any:
-        if not masks and isinstance(inpt, Mask):
-            raise TypeError(f"{operation.__name__} changes the values of an image, but got a Mask")
+        if not masks:
+            _refuse_mask(operation.__name__, inpt)
         return labelled_like(operation(inpt, *args, **kwargs), inpt)
 
     return cast("Callable[Concatenate[Any, _Settings], Any]", wrapper)
@@ -96,6 +102,7 @@ def convert_image_dtype(image: Tensor, dtype: DType = float32) -> Any:
 
 def normalize(inpt: Tensor, mean: Statistic, std: Statistic, inplace: bool = False) -> Any:
     """`(inpt - mean) / std` for each channel. A grey image is repeated for each of several means."""
+    _refuse_mask("normalize", inpt)
     is_grey = isinstance(inpt, Tensor) and inpt.ndim > 2 and inpt.shape[-3] == 1
     if is_grey and not inplace and isinstance(mean, Sequence) and len(mean) > 1:
         return labelled_like(v1.normalize(_repeated(inpt, len(mean)), mean, std), inpt)
@@ -104,6 +111,7 @@ def normalize(inpt: Tensor, mean: Statistic, std: Statistic, inplace: bool = Fal
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:
     """The brightness of each pixel, in one channel or in three equal ones."""
+    _refuse_mask("rgb_to_grayscale", inpt)
     grey = v1.rgb_to_grayscale(inpt, num_output_channels)
     if get_num_channels(grey) < num_output_channels:
         grey = _repeated(grey, num_output_channels).contiguous()
@@ -115,6 +123,7 @@ to_grayscale = rgb_to_grayscale
 
 def autocontrast(inpt: Any) -> Any:
     """Stretch each channel so that its darkest value is black and its brightest white."""
+    _refuse_mask("autocontrast", inpt)
     return labelled_like(color.stretched(inpt, by_division=True), inpt) if is_tensor(inpt) else v1.autocontrast(inpt)
 
 
@@ -124,6 +133,7 @@ def _repeated(grey: Tensor, channels: int) -> Tensor:
 
 def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Tensor, inplace: bool = False) -> Any:
     """Set the box of `h` rows from row `i`, and `w` columns from column `j`, to `v`."""
+    _refuse_mask("erase", inpt)
     if is_pil(inpt):
         return to_pil_image(v1.erase(pil_to_tensor(inpt), i, j, h, w, v, inplace=True), inpt.mode)
     return labelled_like(v1.erase(inpt, i, j, h, w, v, inplace), inpt)
@@ -166,11 +176,12 @@ def rotate(
     fill: Fill = None,
 ) -> Any:
     """Turn anticlockwise by `angle` degrees about `center`, (x, y). With `expand`, the result grows to hold it all."""
-    if isinstance(inpt, Tensor) and center is None and angle % 90 == 0:
+    mode = _mode_for(inpt, interpolation)
+    if isinstance(inpt, Tensor) and center is None and isinstance(angle, Real) and angle % 90 == 0:
         height, width = get_size(inpt)
         if expand or height == width or angle % 180 == 0:
             return labelled_like(inpt.rot90(int(angle // 90), (-2, -1)), inpt)
-    return labelled_like(v1.rotate(inpt, angle, _mode_for(inpt, interpolation), expand, center, fill), inpt)
+    return labelled_like(v1.rotate(inpt, angle, mode, expand, center, fill), inpt)
 
 
 def affine(
