@@ -110,3 +110,46 @@ def test_draws_give_an_unbiased_gradient_of_the_mean(code):
         return torch.autograd.grad((values * weights).sum(), a, retain_graph=True)[0]
 
     assert_mean(torch.stack([gradient(d.rsample((200,)).mean(0)) for _ in range(30)]), gradient(d.mean))
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        distributions.HalfNormal,
+        distributions.HalfCauchy,
+        lambda rate: distributions.Gamma(torch.tensor(3.0), rate),
+        lambda logits: distributions.RelaxedBernoulli(torch.tensor(0.5), logits=logits),
+        lambda logits: distributions.RelaxedBernoulli(0.5, logits=logits),
+    ],
+)
+def test_integer_parameter_truncates_nothing(family):
+    value = torch.tensor(0.4)
+    close(family(torch.tensor(2)).log_prob(value), family(torch.tensor(2.0)).log_prob(value))
+
+
+def test_double_value_or_temperature_keeps_its_precision():
+    double = torch.tensor([0.5], dtype=torch.float64)
+    assert distributions.HalfNormal(1.0).log_prob(double).dtype is torch.float64
+    assert distributions.RelaxedBernoulli(double, 0.3).log_prob(torch.tensor(0.4)).dtype is torch.float64
+
+
+def test_divergence_from_certain_trials_is_infinite():
+    kl, binomial, geometric = distributions.kl_divergence, distributions.Binomial, distributions.Geometric
+    assert kl(geometric(torch.tensor([0.5, 1])), geometric(1.0)).tolist() == [np.inf, 0]
+    counts, certain = torch.tensor([3, 3, 3, 0]), torch.tensor([0.0, 1, 1, 1])
+    uncertain = binomial(counts, torch.tensor([0.5, 0.5, 1, 0.5]))
+    assert kl(uncertain, binomial(counts, certain)).tolist() == [np.inf, np.inf, 0, 0]
+    # These logits only round to a probability of 1.
+    close(kl(geometric(0.5), geometric(logits=30.0)), 30 - 2 * np.log(2))
+
+
+def test_parameters_that_make_no_distribution_are_refused():
+    with pytest.raises(ValueError, match="-1"):
+        distributions.Multinomial(-1, torch.ones(2))
+    with pytest.raises(ValueError, match=r"\[3\] and \[1, 1\]"):
+        distributions.MultivariateNormal(torch.zeros(3), torch.eye(1))
+
+
+def test_integer_constraints_check_plain_numbers():
+    for constraint in (distributions.constraints.nonnegative_integer, distributions.constraints.integer_interval(0, 3)):
+        assert [constraint.check(number) for number in (1, 2.0, 1.5, -1)] == [True, True, False, False]

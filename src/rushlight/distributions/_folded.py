@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from .._ops.comparison import where
-from .._ops.conversion import as_tensor
 from .._tensor import Tensor
 from . import constraints
-from ._shared import LocationScale, alias
+from ._shared import LocationScale, alias, tensor_beside
 from .transformed_distribution import TransformedDistribution
 from .transforms import AbsTransform
 
@@ -32,7 +31,7 @@ class Folded(TransformedDistribution):
         return self.scale.new_zeros(self.batch_shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        x = self._checked(as_tensor(value, dtype=self.scale.dtype))
+        x = self._checked(tensor_beside(value, self.scale))
         return where(x >= 0, self.base_dist.log_prob(x) + math.log(2), -math.inf)
 
     def cdf(self, value: Tensor) -> Tensor:

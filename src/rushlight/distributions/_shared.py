@@ -9,6 +9,7 @@ from typing import ClassVar, TypeVar, cast
 
 from .._core.shapes import Size
 from .._ops.comparison import where
+from .._ops.conversion import as_tensor
 from .._tensor import Tensor
 from . import constraints
 from .distribution import Distribution
@@ -30,6 +31,13 @@ def only_given(**options: _Value | None) -> tuple[str, _Value]:
     if len(given) != 1:
         raise ValueError(f"give exactly one of {list(options)}, but got {[name for name, _ in given]}")
     return given[0]
+
+
+def tensor_beside(value: Tensor | float, parameter: Tensor) -> Tensor:
+    """A tensor as it is, or a number in the parameter's type, unless that is an integer type."""
+    if isinstance(value, Tensor):
+        return value
+    return as_tensor(value, dtype=parameter.dtype if parameter.is_floating_point() else None)
 
 
 def weighted(probs: Tensor, logs: Tensor) -> Tensor:

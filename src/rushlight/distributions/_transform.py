@@ -1,7 +1,5 @@
 """The base class of transforms, with their cache and their inverse."""
 
-# The methods that subclasses fill in do not use their arguments here.
-
 from __future__ import annotations
 
 import copy

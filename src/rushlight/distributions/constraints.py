@@ -10,8 +10,7 @@ from .._tensor import Tensor
 
 __all__ = [
     "Constraint", "MixtureSameFamilyConstraint", "boolean", "dependent", "dependent_property", "greater_than",
-    "greater_than_eq",
-    "half_open_interval", "independent", "integer_interval", "interval", "is_dependent", "less_than",
+    "greater_than_eq", "half_open_interval", "independent", "integer_interval", "interval", "is_dependent", "less_than",
     "lower_cholesky", "lower_triangular", "multinomial", "nonnegative", "nonnegative_integer", "one_hot", "positive",
     "positive_definite", "positive_integer", "positive_semidefinite", "real", "real_vector", "simplex", "square",
     "symmetric", "unit_interval",
@@ -153,7 +152,7 @@ class _HalfOpenInterval(_Interval):
 
 
 def _whole(valid: Tensor, value: Tensor) -> Tensor:
-    return valid & (value % 1 == 0) if value.is_floating_point() else valid
+    return valid if isinstance(value, Tensor) and not value.is_floating_point() else valid & (value % 1 == 0)
 
 
 class _IntegerInterval(_Interval):

@@ -127,10 +127,8 @@ class Distribution:
         """The same distributions over a larger batch, sharing the parameters' memory."""
         if not self._batched:
             self._lacks("expand")
-        constructor = next(cls for cls in type(self).__mro__ if "__init__" in vars(cls))
-        if _instance is None and not constructor.__module__.startswith(f"{__package__}."):
-            self._lacks("expand, which a subclass with its own __init__ needs")
-        new = object.__new__(type(self)) if _instance is None else _instance
+        built_in = next(cls for cls in type(self).__mro__ if cls.__module__.startswith(f"{__package__}."))
+        new = self._get_checked_instance(built_in, _instance)
         kept = len(self._batch_shape)
         for name, part in vars(self).items():
             if name in self._batched:

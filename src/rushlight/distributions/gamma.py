@@ -49,7 +49,7 @@ class Gamma(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         a, rate = self.concentration, self.rate
-        x = self._checked(as_tensor(value, dtype=rate.dtype))
+        x = self._checked(as_tensor(value, dtype=rate.dtype if rate.is_floating_point() else None))
         return (a - 1).xlogy(x) - rate * x + a.xlogy(rate) - a.lgamma()
 
     def cdf(self, value: Tensor) -> Tensor:

@@ -10,7 +10,6 @@ from ._shared import LocationScale
 
 __all__ = ["Gumbel"]
 
-
 _EULER_GAMMA = 0.5772156649015329
 
 

@@ -88,6 +88,11 @@ def _trial(p: Bernoulli | Binomial | Geometric, q: Bernoulli | Binomial | Geomet
     return logsigmoid(p.logits) - logsigmoid(q.logits), logsigmoid(-p.logits) - logsigmoid(-q.logits)
 
 
+def _rules_out(p: Binomial | Geometric, q: Binomial | Geometric) -> Tensor:
+    """Where `q` was given a probability of 0 or 1 that `p` does not share. Its logits are clamped, and hide that."""
+    return ((q.probs == 0) | (q.probs == 1)) & (p.probs != q.probs) & (not q._is_logits)
+
+
 @register_kl(Normal, Normal)
 def _normal(p: Normal, q: Normal) -> Tensor:
     return (_scale_term((p.scale / q.scale).square()) + ((p.loc - q.loc) / q.scale).square()) / 2
@@ -119,13 +124,14 @@ def _binomial(p: Binomial, q: Binomial) -> Tensor:
     if (p.total_count < q.total_count).any():
         raise NotImplementedError(f"no formula is known if q has more trials: {p.total_count} and {q.total_count}")
     success, failure = _trial(p, q)
-    return where(p.total_count > q.total_count, math.inf, p.total_count * (p.probs * success + (1 - p.probs) * failure))
+    is_infinite = (p.total_count > q.total_count) | (_rules_out(p, q) & (p.total_count > 0))
+    return where(is_infinite, math.inf, p.total_count * (p.probs * success + (1 - p.probs) * failure))
 
 
 @register_kl(Geometric, Geometric)
 def _geometric(p: Geometric, q: Geometric) -> Tensor:
     success, failure = _trial(p, q)
-    return success + p.mean * failure
+    return where(_rules_out(p, q), math.inf, success + p.mean * failure)
 
 
 @register_kl(Poisson, Poisson)

@@ -26,6 +26,8 @@ class Multinomial(OverCategories):
     ) -> None:
         if not isinstance(total_count, int):
             raise NotImplementedError(f"total_count must be one int for the whole batch, but got {total_count!r}")
+        if total_count < 0:
+            raise ValueError(f"total_count must not be negative, but got {total_count}")
         self.total_count = total_count
         super().__init__(probs, logits, validate_args)
 

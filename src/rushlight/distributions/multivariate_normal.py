@@ -40,8 +40,10 @@ class MultivariateNormal(Distribution):
         name, matrix = only_given(
             covariance_matrix=covariance_matrix, precision_matrix=precision_matrix, scale_tril=scale_tril
         )
-        if loc.ndim < 1 or matrix.ndim < 2:
-            raise ValueError(f"loc needs 1 dimension and {name} 2, but got {list(loc.shape)} and {list(matrix.shape)}")
+        if loc.ndim < 1 or matrix.shape[-2:] != (loc.shape[-1], loc.shape[-1]):
+            raise ValueError(
+                f"loc needs shape [..., n] and {name} [..., n, n], but got {list(loc.shape)} and {list(matrix.shape)}"
+            )
         batch_shape = broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
         self.loc = loc.expand(*batch_shape, -1)
         # The matrix is checked and factored before it is expanded, so a shared one is handled once.

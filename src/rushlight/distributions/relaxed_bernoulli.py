@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._ops.conversion import as_tensor
 from .._tensor import Tensor
 from ..nn.functional import logsigmoid
 from . import constraints
-from ._shared import Trials, alias
+from ._shared import Trials, alias, tensor_beside
 from .transformed_distribution import TransformedDistribution
 from .transforms import SigmoidTransform
 from .utils import probs_to_logits
@@ -37,7 +36,7 @@ class LogitRelaxedBernoulli(Trials):
         return (centre + noise) / self.temperature
 
     def log_prob(self, value: Tensor) -> Tensor:
-        temperature = as_tensor(self.temperature, dtype=self._param.dtype)
+        temperature = tensor_beside(self.temperature, self._param)
         noise = self._checked(value) * temperature - self.logits
         return logsigmoid(noise) + logsigmoid(-noise) + temperature.log()
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from .._ops.conversion import as_tensor
 from .._tensor import Tensor
 from . import constraints
-from ._shared import alias
+from ._shared import alias, tensor_beside
 from ._vectors import OverCategories
 from .transformed_distribution import TransformedDistribution
 from .transforms import ExpTransform
@@ -38,7 +37,7 @@ class ExpRelaxedCategorical(OverCategories):
         return ((self.logits - waits.log()) / self.temperature).log_softmax(-1)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        size, temperature = self.event_shape[0], as_tensor(self.temperature, dtype=self._param.dtype)
+        size, temperature = self.event_shape[0], tensor_beside(self.temperature, self._param)
         shares = (self.logits - self._checked(value) * temperature).log_softmax(-1)
         return shares.sum(-1) + (size - 1) * temperature.log() + math.lgamma(size)
 
