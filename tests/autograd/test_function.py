@@ -1,6 +1,7 @@
 """Functions that users define."""
 
 import gc
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -156,3 +157,79 @@ def test_function_that_no_gradient_reaches_gets_zeros():
     shifted = function_of(lambda _, x: x * 1, lambda _, grad: grad + 1).apply(x)
     function_of(lambda _, x: x * 1, lambda *_: None).apply(shifted).backward()
     assert x.grad.tolist() == [1]
+
+
+class Scale(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, factor=2, shift=0, *, extra=0):
+        ctx.factor = factor
+        return x * factor + shift + extra
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.factor, *[None] * (len(ctx.needs_input_grad) - 1)
+
+
+@pytest.mark.parametrize(("keywords", "given", "slope"), [({}, 1, 2), ({"factor": 3}, 2, 3), ({"shift": 1}, 3, 2)])
+def test_defaults_after_the_last_keyword_need_no_gradient(keywords, given, slope):
+    x = torch.ones(2, requires_grad=True)
+    y = Scale.apply(x=x, **keywords)
+    y.sum().backward()
+    assert len(y.grad_fn.needs_input_grad) == given
+    assert x.grad.tolist() == [slope, slope]
+
+
+def test_keyword_only_tensor_cannot_lose_its_gradient():
+    x = torch.ones(2, requires_grad=True)
+    with pytest.raises(TypeError, match="'extra' by keyword only"):
+        Scale.apply(x, extra=x)
+    assert Scale.apply(x, extra=x.detach()).tolist() == [3, 3]
+    with torch.no_grad():
+        assert Scale.apply(x, extra=x).tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("is_view", [False, True])
+def test_dirty_input_marked_non_differentiable_drops_its_history(is_view):
+    class Round(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.mark_dirty(x)
+            ctx.mark_non_differentiable(x)
+            return x.round_()
+
+    x = torch.ones(2, requires_grad=True) * 1.75
+    y = Round.apply(x[:] if is_view else x)
+    assert (y.tolist(), y.requires_grad, y.grad_fn) == ([2, 2], False, None)
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_dirty_input_must_be_returned(requires_grad):
+    class Forgetful(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.mark_dirty(x)
+            return x * 2
+
+    with pytest.raises(RuntimeError, match="did not return it"):
+        Forgetful.apply(torch.ones(2, requires_grad=requires_grad) * 1)
+
+
+@pytest.mark.parametrize("check", [torch.autograd.gradcheck, torch.autograd.gradgradcheck])
+@pytest.mark.parametrize(
+    "wrong", [lambda x: {"loss": x.detach()}, lambda x: x.sum().item(), lambda x: (x * 2, (x.detach() * x,))]
+)
+def test_gradcheck_refuses_results_that_it_cannot_see(check, wrong):
+    with pytest.raises(TypeError, match="flat tuple"):
+        check(wrong, torch.ones(2, dtype=torch.float64, requires_grad=True))
+
+
+def test_tall_jacobian_needs_no_square_matrix():
+    times = torch.arange(2000.0)
+    tracemalloc.start()
+    try:
+        slopes = torch.autograd.functional.jacobian(lambda rate: rate * times, torch.tensor(1.0))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert slopes.equal(times)
+    assert peak < len(times) ** 2 * times.element_size() / 4

@@ -152,9 +152,7 @@ class Function:
         """Run `forward`, and record it."""
         has_setup = cls.setup_context is not Function.setup_context
         if has_setup or kwargs:
-            bound = inspect.signature(cls.forward).bind(*([] if has_setup else [None]), *args, **kwargs)
-            bound.apply_defaults()
-            args, kwargs = bound.args[0 if has_setup else 1 :], bound.kwargs
+            args, kwargs = _by_position(cls, has_setup, args, kwargs)
         context = FunctionCtx()
         context.needs_input_grad = tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args)
         edges = [edge_of(arg) for arg in args] if mode.enabled else []
@@ -164,11 +162,12 @@ class Function:
                 cls.setup_context(context, args, output)
 
         outputs = output if isinstance(output, tuple) else (output,)
+        for dirty in context.dirty_tensors:
+            if all(dirty is not each for each in outputs):
+                raise RuntimeError(f"{cls.__name__} marked a tensor as dirty, but did not return it")
         node = _FunctionNode(cls, context, args, edges, outputs) if any(edges) else None
         results = [_adopt(each, position, node, context, args) for position, each in enumerate(outputs)]
         if node is not None:
-            if any(all(dirty is not each for each in outputs) for dirty in context.dirty_tensors):
-                raise RuntimeError(f"{cls.__name__} marked a tensor as dirty, but did not return it")
             # An output is saved as such only if it took the node as its history.
             own = [
                 each
@@ -185,6 +184,21 @@ class Function:
 
 
 _NOTHING = object()
+
+
+def _by_position(
+    function: type[Function], has_setup: bool, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The arguments in the order of `backward`'s gradients, and the keywords that have no place in it."""
+    context = () if has_setup else (None,)
+    bound = inspect.signature(function.forward).bind(*context, *args, **kwargs)
+    # `setup_context` is told of every default. Otherwise they are only needed to fill a gap before a keyword.
+    if has_setup or bound.kwargs:
+        bound.apply_defaults()
+    for name, value in bound.kwargs.items():
+        if mode.enabled and isinstance(value, Tensor) and value.requires_grad:
+            raise TypeError(f"{function.__name__}.forward takes {name!r} by keyword only, so it cannot get a gradient")
+    return bound.args[len(context) :], bound.kwargs
 
 
 def _is_differentiable(output: Any, context: FunctionCtx) -> bool:
@@ -209,6 +223,9 @@ def _adopt(output: Any, position: int, node: Node | None, context: FunctionCtx, 
         if edge is not None:
             check_writable("mark_dirty", output, recorded=True)
             move_history(output, edge)
+        elif node is not None and output.requires_grad:
+            # It is marked non-differentiable, and its old history is that of other values.
+            return output.detach_() if output._view is None else output.detach()
         return output
 
     source = next((arg for arg in args if isinstance(arg, Tensor) and arg._writes is output._writes), None)

@@ -6,11 +6,11 @@ an output that does not depend on an input is an error; otherwise that derivativ
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from .._core.grad_mode import enable_grad
-from .._ops.creation import eye, ones_like, zeros_like
+from .._ops.creation import ones_like, zeros_like
 from .._ops.joining import stack
 from .._tensor import Tensor
 from ._gradients import grad
@@ -124,14 +124,20 @@ def jacobian(
     output = func(*xs)
     blocks = []
     for y in _unpack("outputs", output):
-        rows = [
-            _pull_back([y], xs, [seed.reshape(y.shape)], create_graph, strict) for seed in eye(y.numel(), dtype=y.dtype)
-        ]
+        rows = [_pull_back([y], xs, [seed], create_graph, strict) for seed in _unit_seeds(y)]
         columns = [stack([row[i] for row in rows]) if rows else x.new_zeros(0) for i, x in enumerate(xs)]
         blocks.append(
             _pack([c.reshape(y.shape + x.shape) for c, x in zip(columns, xs, strict=True)], inputs, create_graph)
         )
     return _pack(blocks, output)
+
+
+def _unit_seeds(output: Tensor) -> Iterator[Tensor]:
+    """The rows of an identity matrix, one at a time, since the whole can be far larger than the Jacobian."""
+    for position in range(output.numel()):
+        seed = output.new_zeros(output.numel())
+        seed[position] = 1
+        yield seed.view(output.shape)
 
 
 def _gradient_of(func: Function, inputs: Tensors, strict: bool, values: list[Tensor]) -> Function:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -123,6 +123,16 @@ def _as_arguments(values: Any) -> tuple[Any, ...]:
     return tuple(values) if isinstance(values, tuple | list) else (values,)
 
 
+def _outputs_of(func: Callable[..., Any], args: Sequence[Any]) -> tuple[Any, ...]:
+    """Refuses results that hold nothing to check, or that may hide tensors, since those would pass unseen."""
+    outputs = _as_arguments(func(*args))
+    is_nested = any(isinstance(each, Mapping | tuple | list) for each in outputs)
+    if is_nested or (outputs and not any(isinstance(each, Tensor) for each in outputs)):
+        kinds = ", ".join(type(each).__name__ for each in outputs)
+        raise TypeError(f"gradcheck needs a function that returns a tensor or a flat tuple of them, but got {kinds}")
+    return outputs
+
+
 def _differentiable(args: Sequence[Any]) -> list[int]:
     return [position for position, arg in enumerate(args) if isinstance(arg, Tensor) and arg.requires_grad]
 
@@ -134,7 +144,7 @@ class _Gradient:
         self.func, self.count, self.positions = func, len(args), _differentiable(args)
 
     def outputs(self, args: Sequence[Any]) -> list[Tensor]:
-        return [out for out in _as_arguments(self.func(*args)) if isinstance(out, Tensor) and out.requires_grad]
+        return [out for out in _outputs_of(self.func, args) if isinstance(out, Tensor) and out.requires_grad]
 
     def __call__(self, *values: Any) -> tuple[Tensor, ...]:
         own, given = values[: self.count], values[self.count :]
@@ -160,7 +170,7 @@ class _Checker:
         self.random = np.random.default_rng(0)
 
     def outputs(self) -> dict[int, Tensor]:
-        results = enumerate(_as_arguments(self.func(*self.args)))
+        results = enumerate(_outputs_of(self.func, self.args))
         return {index: out for index, out in results if isinstance(out, Tensor) and out.is_floating_point()}
 
     def probes(self, size: int) -> Array:
