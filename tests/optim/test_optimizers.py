@@ -165,3 +165,27 @@ def test_line_search_puts_the_parameters_back_if_the_closure_fails():
     with pytest.raises(IndexError):
         optim.LBFGS([param], line_search_fn="strong_wolfe").step(losses.pop)
     assert param.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        (optim.Adam, "betas", (0.9, 0.9, 0.9)),
+        (optim.Rprop, "etas", (0.5, 1.2, 3)),
+        (optim.Rprop, "step_sizes", (0.5, 1.2, 3)),
+        (optim.LBFGS, "history_size", 0),
+    ],
+)
+def test_option_that_cannot_be_followed_moves_nothing(kind, name, value):
+    p = nn.Parameter(torch.ones(2))
+    p.grad = torch.ones(2)
+    with pytest.raises(ValueError, match=name):
+        kind([p], **{name: value}).step(lambda: p.sum().item())
+    assert p.tolist() == [1, 1]
+
+
+def test_average_refuses_a_model_with_other_buffers():
+    averaged = optim.swa_utils.AveragedModel(nn.BatchNorm1d(2))
+    with pytest.raises(ValueError, match="0 buffers, but its average has 3"):
+        averaged.update_parameters(nn.BatchNorm1d(2, track_running_stats=False))
+    assert averaged.n_averaged == 0

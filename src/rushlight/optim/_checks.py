@@ -34,5 +34,5 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def check_betas(betas: Sequence[float | Tensor]) -> None:
     check_non_negative(beta1=betas[0], beta2=betas[1])
-    if not (betas[0] < 1 and betas[1] < 1):
+    if len(betas) != 2 or not (betas[0] < 1 and betas[1] < 1):
         raise ValueError(f"Invalid betas {betas}: they must be two numbers in [0, 1)")

@@ -65,7 +65,8 @@ class WolfeSearch:
             # Trials near an end barely shrink the interval, so two in a row are not allowed.
             is_near_end = bool(min(right - length, length - left) < margin)
             if is_near_end and (was_near_end or not left < length < right):
-                length, is_near_end = right - margin if right - length < length - left else left + margin, False
+                length = right - margin if right - length < length - left else left + margin
+                is_near_end = False
             was_near_end = is_near_end
 
             point, other = self._visit(length), 1 - best

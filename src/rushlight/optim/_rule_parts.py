@@ -16,7 +16,11 @@ def numbers(group: Group, *names: str) -> list[float]:
 
 
 def pair(group: Group, name: str) -> tuple[float, float]:
-    return float(group[name][0]), float(group[name][1])
+    try:
+        first, second = group[name]
+    except ValueError:
+        raise ValueError(f"{name} must be two numbers, but got {group[name]}") from None
+    return float(first), float(second)
 
 
 def count_step(counter: Array) -> float:

@@ -71,6 +71,8 @@ class LBFGS(Optimizer):
         group = self._only_group()
         if group["line_search_fn"] not in (None, "strong_wolfe"):
             raise RuntimeError(f"line_search_fn is None or 'strong_wolfe', but got {group['line_search_fn']!r}")
+        if group["history_size"] < 1:
+            raise ValueError(f"history_size must be at least 1, but got {group['history_size']}")
         for param in self._params:
             check_writable("LBFGS.step", param, False)
         state = self.state[self._params[0]]

@@ -197,8 +197,8 @@ def _check_params(params: list[Any], other_groups: list[Group], leaves_only: boo
 def _fitted(value: Any, param: Tensor | None, name: object = None) -> Any:
     """A copy of loaded state, in the type of its parameter."""
     if isinstance(value, Tensor):
-        follows = param is not None and name != "step" and param.is_floating_point()
-        return value.detach().to(param.dtype if param is not None and follows else value.dtype, copy=True)
+        like = param if param is not None and name != "step" and param.is_floating_point() else value
+        return value.detach().to(like.dtype, copy=True)
     if isinstance(value, dict):
         return {key: _fitted(item, param, key) for key, item in value.items()}
     return type(value)(_fitted(item, param) for item in value) if type(value) in (list, tuple) else value

@@ -93,8 +93,11 @@ class AveragedModel(Module):
     @no_grad()
     def update_parameters(self, model: Module) -> None:
         """Add the model's present weights to the average."""
+        ours, theirs = list(self.module.buffers()), list(model.buffers())
+        if len(ours) != len(theirs) and not self.use_buffers:
+            raise ValueError(f"the model has {len(theirs)} buffers, but its average has {len(ours)}")
         params = _paired("parameter", self.module.parameters(), model.parameters())
-        buffers = _paired("buffer", self.module.buffers(), model.buffers())
+        buffers = _paired("buffer", ours, theirs)
         averaged, copied = (params + buffers, []) if self.use_buffers else (params, buffers)
         if self.n_averaged == 0:
             averaged, copied = [], params + buffers
