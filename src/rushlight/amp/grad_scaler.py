@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 _Outputs = TypeVar("_Outputs", bound="Tensor | Iterable[Any]")
 
+# Each key of the state dict, and the attribute that it holds.
+_STATE = {
+    "scale": "_scale", "growth_factor": "_growth_factor", "backoff_factor": "_backoff_factor",
+    "growth_interval": "_growth_interval", "_growth_tracker": "_growth_tracker",
+}  # fmt: skip
+
 
 def _rounded(number: float | Tensor) -> float:
     """The scale is a float32, so that a run continues alike from either library's checkpoint."""
@@ -165,12 +171,3 @@ class GradScaler:
         if not state_dict:
             raise RuntimeError("the state dict is empty, as that of a disabled GradScaler is, but this one is enabled")
         vars(self).update({name: state_dict[key] for key, name in _STATE.items()})
-
-
-_STATE = {
-    "scale": "_scale",
-    "growth_factor": "_growth_factor",
-    "backoff_factor": "_backoff_factor",
-    "growth_interval": "_growth_interval",
-    "_growth_tracker": "_growth_tracker",
-}

@@ -20,7 +20,7 @@ def is_available() -> bool:
 
 def is_backend_available(backend: str) -> bool:
     """Whether `init_process_group` can use this backend."""
-    return backend.lower() in ("gloo", "mpi", *["nccl"] * cuda_is_cpu()) and has_mpi()
+    return backend.lower() in (("gloo", "mpi", "nccl") if cuda_is_cpu() else ("gloo", "mpi")) and has_mpi()
 
 
 def is_mpi_available() -> bool:

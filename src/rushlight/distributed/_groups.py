@@ -90,10 +90,10 @@ def _claims(init_method: str, **arguments: int) -> dict[str, int]:
 
 def _join(claimed_size: int | None) -> _job.Job:
     if _job.is_child_process():
-        is_alone = claimed_size == 1 and not _launcher.has_launcher()
-        if not is_alone:
-            _job.refuse_other_launcher(claimed_size)
-    elif not _launcher.has_launcher() and (claimed_size or 1) > 1:
+        can_join = claimed_size == 1 and not _launcher.has_launcher()
+    else:
+        can_join = (claimed_size or 1) <= 1 or _launcher.has_launcher()
+    if not can_join:
         _job.refuse_other_launcher(claimed_size)
     if _job.current() is None:
         _job.connect().abort_on_uncaught_errors()

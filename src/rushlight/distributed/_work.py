@@ -21,7 +21,7 @@ _NAP_SHARE = 1 / 32
 _LONGEST_NAP_SECONDS = 0.01
 _yield_core: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 
-# Work goes on even if its handle is dropped, and MPI needs its buffers until it ends.
+# Work goes on even if its handle is dropped, and MPI needs its buffers until it ends, which failed work may never do.
 _in_flight: list[Work] = []
 _failed: list[Work] = []
 _lock = threading.RLock()
