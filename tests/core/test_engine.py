@@ -193,3 +193,55 @@ def test_grad_mode_as_decorator_generator_and_call():
     with torch.set_grad_enabled(False):
         assert not torch.is_grad_enabled()
     assert torch.is_grad_enabled()
+
+
+@pytest.mark.parametrize("register", ["register_prehook", "register_hook"])
+@pytest.mark.parametrize(
+    ("replace", "error", "message"),
+    [
+        (lambda grads: grads[:-1], RuntimeError, "gradients, not"),
+        (lambda grads: (*grads, grads[0]), RuntimeError, "gradients, not"),
+        (lambda grads: grads[0], TypeError, "must return a tuple"),
+        (lambda grads: (1.0, *grads[1:]), TypeError, "returned float"),
+        (lambda grads: (torch.ones(3, 2), *grads[1:]), RuntimeError, r"size \[3, 2\]"),
+        (lambda grads: (grads[0].double(), *grads[1:]), RuntimeError, "float64"),
+    ],
+)
+def test_node_hook_must_replace_like_with_like(register, replace, error, message):
+    x = torch.ones(2, requires_grad=True)
+    y = x * x
+    getattr(y.grad_fn, register)(lambda grads, *_: replace(grads))
+    with pytest.raises(error, match=message):
+        y.sum().backward()
+    assert x.grad is None
+
+
+@pytest.mark.parametrize("at_leaf", [False, True])
+def test_prehook_can_drop_the_gradient(at_leaf):
+    x = torch.ones(2, requires_grad=True)
+    y = x * 2
+    node = y.grad_fn.next_functions[0][0] if at_leaf else y.grad_fn
+    node.register_prehook(lambda _: (None,))
+    y.sum().backward()
+    assert x.grad is None
+
+
+def test_accumulator_hooks_follow_tensor_hooks_and_see_only_the_new_gradient():
+    x, seen = torch.ones(1, requires_grad=True), []
+    y = x * 2
+    accumulator = y.grad_fn.next_functions[0][0]
+    accumulator.register_prehook(lambda grads: (grads[0] + 1,))
+    accumulator.register_hook(lambda _, grads: seen.append((grads[0].item(), x.grad.item())))
+    x.register_hook(lambda grad: grad * 10)
+    assert torch.autograd.grad(y, x, retain_graph=True)[0].item() == 20
+    y.backward(retain_graph=True)
+    y.backward()
+    assert seen == [(21, 21), (21, 42)]
+
+
+def test_expanded_grad_is_not_added_to():
+    x = torch.ones(2, requires_grad=True)
+    x.grad = torch.zeros(1).expand(2)
+    with pytest.raises(RuntimeError, match="single memory location"):
+        (x * torch.tensor([1.0, 2.0])).sum().backward()
+    assert x.grad.tolist() == [0, 0]

@@ -13,10 +13,10 @@ from .._dtypes import FROM_NUMPY
 from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import FLOAT32, LARGE, Array, copy, copy_into, empty_like, zeros
 from .grad_mode import mode
-from .graph import Edge, Gradient, Node, NodeHooks, PartialGradient, edge_of
+from .graph import Edge, Gradient, Gradients, Node, NodeHooks, PartialGradient, edge_of
 from .observers import observers
 from .tensor_base import TensorBase, is_strided, wrap
-from .writes import commit
+from .writes import check_writable, commit
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -105,15 +105,17 @@ class BackwardPass:
             if not any(needed):
                 return
         if hooks is not None:
-            for before in list(hooks.before.values()):
-                grads = list(before(tuple(grads)) or grads)
+            grads = list(_run_node_hooks(hooks.before.values(), grads))
+            if not node._always_runs and all(grad is None for grad in grads):
+                return
 
         results = _observed_backward(node, grads, needed) if observers else node._backward(grads, needed)
         if disposable:
             first._disposable = first._donated = False  # it may now go on to several nodes
         if hooks is not None:
             fresh = False
-            results = _run_node_hooks(node, hooks, grads, results)
+            if hooks.after:
+                results = _run_node_hooks(hooks.after.values(), _fitted(node, results), tuple(grads))
         if not self.keep_graph:
             node._release()
         # A result that shares the incoming gradient's memory also shares its write counter.
@@ -181,10 +183,15 @@ class BackwardPass:
         if not self.accumulate:
             self.captured[leaf] = [grad]
         elif leaf._requires_grad:
-            _accumulate(leaf, grad, owned)
-            if leaf._accumulated_hooks:
-                for hook in list(leaf._accumulated_hooks.values()):
-                    hook(leaf)
+            if (hooks := leaf._accumulator_hooks) is not None:
+                (grad,), owned = _run_node_hooks(hooks.before.values(), (grad,)), False
+            if grad is not None:
+                _accumulate(leaf, grad, owned)
+                if leaf._accumulated_hooks:
+                    for hook in list(leaf._accumulated_hooks.values()):
+                        hook(leaf)
+            if hooks is not None:
+                _run_node_hooks(hooks.after.values(), (), (grad,))
 
 
 def after_backward(callback: Callable[[], None]) -> bool:
@@ -214,14 +221,46 @@ def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
     return edge
 
 
-def _run_node_hooks(node: Node, hooks: NodeHooks, grads: list[Any], results: Sequence[Gradient]) -> Sequence[Gradient]:
-    if not hooks.after:
-        return results
+def _run_tensor_hooks(hooks: Iterable[Callable[[Tensor], Tensor | None]], grad: Tensor) -> Tensor:
+    for hook in list(hooks):
+        if (new := hook(grad)) is not None:
+            _check_replacement(hook, grad, new)
+            grad = new
+    return grad
+
+
+def _run_node_hooks(
+    hooks: Iterable[Callable[..., Gradients | None]], grads: Sequence[Tensor | None], *others: Gradients
+) -> Gradients:
+    """Each hook gets `(grads, *others)`, and may return replacements for `grads`."""
+    for hook in list(hooks):
+        if (replacements := hook(tuple(grads), *others)) is None:
+            continue
+        if not isinstance(replacements, tuple | list):
+            raise TypeError(f"hook {hook!r} must return a tuple or None, but returned {type(replacements).__name__}")
+        if len(replacements) != len(grads):
+            raise RuntimeError(f"hook {hook!r} returned {len(replacements)} gradients, not {len(grads)}")
+        for old, new in zip(grads, replacements, strict=True):
+            if new is not None:
+                _check_replacement(hook, old, new)
+        grads = replacements
+    return tuple(grads)
+
+
+def _check_replacement(hook: object, old: Tensor | None, new: Tensor) -> None:
+    if not isinstance(new, TensorBase):
+        raise TypeError(f"a gradient must be a Tensor or None, but hook {hook!r} returned {type(new).__name__}")
+    if old is not None and (new.shape != old.shape or new.dtype is not old.dtype):
+        raise RuntimeError(
+            f"hook {hook!r} changed a {old.dtype} gradient of size {list(old.shape)} "
+            f"into a {new.dtype} one of size {list(new.shape)}"
+        )
+
+
+def _fitted(node: Node, results: Sequence[Gradient]) -> Gradients:
+    """A node's results as its hooks see them, with the shapes and types of its inputs."""
     pairs = zip(node._edges, results, strict=True)
-    seen = tuple(None if edge is None or result is None else _fit(edge, result, node._name) for edge, result in pairs)
-    for after in list(hooks.after.values()):
-        seen = after(seen, tuple(grads)) or seen
-    return seen
+    return tuple(None if edge is None or result is None else _fit(edge, result, node._name) for edge, result in pairs)
 
 
 def _reachable(roots: Sequence[Edge], oldest: int) -> tuple[list[Node], dict[Node, list[Tensor]]]:
@@ -291,22 +330,6 @@ def _add_in_place(total: Array, addend: Array) -> None:
         copy_into(total, np.asarray(result))
 
 
-def _run_tensor_hooks(hooks: Iterable[Callable[[Tensor], Tensor | None]], grad: Tensor) -> Tensor:
-    for hook in list(hooks):
-        new = hook(grad)
-        if new is None:
-            continue
-        if not isinstance(new, TensorBase):
-            raise TypeError(f"a tensor hook must return a Tensor or None, but {hook!r} returned {type(new).__name__}")
-        if new.shape != grad.shape or new.dtype is not grad.dtype:
-            raise RuntimeError(
-                f"hook {hook!r} changed a {grad.dtype} gradient of size {list(grad.shape)} "
-                f"into a {new.dtype} one of size {list(new.shape)}"
-            )
-        grad = new
-    return grad
-
-
 def _accumulate(leaf: Tensor, grad: Tensor, owned: bool) -> None:
     """Add to `leaf.grad`, which always has memory of its own, laid out like the leaf."""
     if grad._array.shape != leaf._array.shape:
@@ -316,6 +339,8 @@ def _accumulate(leaf: Tensor, grad: Tensor, owned: bool) -> None:
     if mode.enabled:
         leaf._grad = grad.clone() if leaf._grad is None else leaf._grad + grad
     elif leaf._grad is not None:
+        if 0 in leaf._grad._array.strides:
+            check_writable("adding to .grad", leaf._grad, recorded=False)
         _add_in_place(leaf._grad._array, grad._array)
         commit(leaf._grad, None)
     elif is_strided(leaf):

@@ -35,6 +35,11 @@ class PartialGradient(NamedTuple):
     values: Tensor
 
 
+def stored_values(gradient: Tensor | PartialGradient) -> Array:
+    """A gradient's array, without the zeros that a partial one leaves out."""
+    return (gradient.values if isinstance(gradient, PartialGradient) else gradient)._array
+
+
 class SavedOutput:
     """A node's own result, kept as an array because the tensor holds the node."""
 
@@ -174,14 +179,10 @@ class AccumulateGrad(Node):
         super().__init__("torch::autograd::AccumulateGrad", ())
         self.variable = variable
 
-    def register_prehook(self, fn: Callable[[Gradients], Gradients | None]) -> RemovableHandle:
-        return self.variable.register_hook(lambda grad: (fn((grad,)) or (None,))[0])
-
-    def register_hook(self, fn: Callable[[Gradients, Gradients], Gradients | None]) -> RemovableHandle:
-        def notify(leaf: Tensor) -> None:
-            fn((), (leaf.grad,))
-
-        return self.variable.register_post_accumulate_grad_hook(notify)
+    def _watchers(self) -> NodeHooks:
+        if self.variable._accumulator_hooks is None:
+            self.variable._accumulator_hooks = NodeHooks()
+        return self.variable._accumulator_hooks
 
     def __repr__(self) -> str:
         return f"<AccumulateGrad object at {id(self):#x}>"

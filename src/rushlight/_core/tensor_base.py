@@ -18,7 +18,7 @@ from .._kernels.arrays import Array, contiguous
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
-    from .graph import Edge
+    from .graph import Edge, NodeHooks
     from .views import View
 
 
@@ -39,6 +39,7 @@ class TensorBase:
     _grad: Tensor | None = None
     _leaf_hooks: dict[int, Callable[[Tensor], Tensor | None]] | None = None
     _accumulated_hooks: dict[int, Callable[[Tensor], None]] | None = None
+    _accumulator_hooks: NodeHooks | None = None
     _retains_grad = False
     # The caller is about to overwrite this tensor, so an element-wise op may put its result here.
     _donated = False
