@@ -94,3 +94,18 @@ def test_constant_written_into_a_view_stops_the_gradient_there():
     y[0] = torch.tensor(5.0)
     y.sum().backward()
     assert x.grad.tolist() == [0, 3]
+
+
+def test_out_that_shrinks_keeps_its_memory():
+    base = torch.zeros(6)
+    out = torch.add(torch.ones(1, 2), 1, out=base[1:5])
+    assert (out.tolist(), base.tolist()) == ([[2, 2]], [0, 2, 2, 0, 0, 0])
+
+
+def test_refused_out_keeps_its_shape(tmp_path):
+    np.save(tmp_path / "zeros.npy", np.zeros((1, 4), np.float32))
+    read_only = torch.from_numpy(np.load(tmp_path / "zeros.npy", mmap_mode="r"))
+    for out in (read_only, torch.zeros(1).expand(1, 4)):
+        with pytest.raises(RuntimeError, match="clone"):
+            torch.add(torch.ones(2, 2), 1, out=out)
+        assert out.tolist() == [[0, 0, 0, 0]]

@@ -197,12 +197,12 @@ def deliver(result: Tensor, out: Tensor | None) -> Tensor:
         raise RuntimeError("functions with out= arguments don't support autograd, but an argument requires grad")
     values: Any = result._array
     _check_cast("out=", values, out._array)
+    check_writable("out=", out, recorded=False)
     if out._array.shape != values.shape:
-        if out._array.size == values.size and out._array.flags.c_contiguous:
-            out._array = out._array.reshape(values.shape)
+        if out._array.size >= values.size and out._array.flags.c_contiguous:
+            out._array = out._array.reshape(-1)[: values.size].reshape(values.shape)
         else:
             out._array, out._view = empty(values.shape, out._array.dtype), None
-    check_writable("out=", out, recorded=False)
     copy_into(out._array, values)
     commit(out, None)
     if observers:
