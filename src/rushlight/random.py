@@ -14,11 +14,13 @@ __all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "
 @contextlib.contextmanager
 def fork_rng(devices: Sequence[Device] | None = None, enabled: bool = True) -> Iterator[None]:
     """Whatever is drawn inside the block, the default generator afterwards continues from before it."""
+    if not enabled:
+        yield
+        return
     for device in devices or ():
         require_cpu(device)
     state = get_rng_state()
     try:
         yield
     finally:
-        if enabled:
-            set_rng_state(state)
+        set_rng_state(state)

@@ -49,12 +49,15 @@ def assert_close(
                 raise fail(f"The keys of the mappings do not match: {list(got)} != {list(wanted)}")
             for key in got:
                 compare(got[key], wanted[key], f"{path}[{key!r}]")
-        elif isinstance(got, Sequence) and isinstance(wanted, Sequence) and not isinstance(got, str):
+        elif all(isinstance(each, Sequence) and not isinstance(each, str) for each in (got, wanted)):
             if len(got) != len(wanted):
                 raise fail(f"The length of the sequences mismatch: {len(got)} != {len(wanted)}")
             for position, pair in enumerate(zip(got, wanted, strict=True)):
                 compare(pair[0], pair[1], f"{path}[{position}]")
-        elif got is not None or wanted is not None:
+        elif got is None or wanted is None:
+            if got is not wanted:
+                raise fail(f"None mismatch: {got} is not {wanted}")
+        else:
             a, b = _tensors(got, wanted, allow_subclasses)
             for name, checked in (("shape", True), ("dtype", check_dtype), ("stride", check_stride)):
                 ours, theirs = (each.stride() if name == "stride" else getattr(each, name) for each in (a, b))
@@ -68,7 +71,8 @@ def assert_close(
 
 def _tensors(got: Any, wanted: Any, allow_subclasses: bool) -> tuple[Tensor, Tensor]:
     if isinstance(got, _NUMBERS) and isinstance(wanted, _NUMBERS):
-        return as_tensor(np.asarray(got)), as_tensor(np.asarray(wanted))
+        # NumPy's scalars count as Python's, so their widths do not matter.
+        got, wanted = (np.asarray(each.item() if isinstance(each, np.generic) else each) for each in (got, wanted))
     related = (
         isinstance(got, type(wanted)) or isinstance(wanted, type(got))
         if allow_subclasses

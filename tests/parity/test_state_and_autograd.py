@@ -61,3 +61,21 @@ def test_functional_api(code):
         return [as_arrays(item) for item in value] if isinstance(value, tuple) else value.detach().numpy()
 
     torch.testing.assert_close(run(rushlight), run(torch))
+
+
+@pytest.mark.parametrize("lib", [torch, rushlight])
+def test_assert_close_of_things_other_than_tensors(lib):
+    lib.testing.assert_close([np.float32(1), np.int32(1), None], [1.0, 1, None])
+    for pair in [(np.float32(1), np.float32(1.000001)), (None, 1)]:
+        with pytest.raises(AssertionError):
+            lib.testing.assert_close(*pair)
+    with pytest.raises(TypeError):
+        lib.testing.assert_close([], "")
+
+
+@pytest.mark.parametrize("lib", [torch, rushlight])
+def test_disabled_fork_rng_needs_no_device_and_restores_nothing(lib):
+    lib.manual_seed(0)
+    with lib.random.fork_rng([0], enabled=False):
+        first = lib.rand(1).item()
+    assert lib.rand(1).item() != first

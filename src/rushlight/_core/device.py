@@ -40,7 +40,9 @@ class device:
         if isinstance(type, int):
             require_cuda(f"the accelerator index {type}", RuntimeError)
         name = f"cuda:{type}" if isinstance(type, int) else str(type)
-        kind, colon, number = (name if index is None else f"{name}:{index}").partition(":")
+        if index is not None:
+            name = f"{name}:{index}"
+        kind, colon, number = name.partition(":")
         if kind not in _TYPES or (colon and not number.isdecimal()):
             raise RuntimeError(f"Invalid device {name!r}: expected one of {', '.join(_TYPES)}, with an optional index")
         self.type: str = kind
