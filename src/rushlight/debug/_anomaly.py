@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.graph import Gradient, Node, PartialGradient
+from .._core.graph import Gradient, Node, stored_values
 from .._core.observers import observers
 from .._tensor import Tensor
 from ._lines import LineKeeper, line_of
@@ -24,7 +24,7 @@ class _Detector(LineKeeper, threading.local):
     def after_derivative(self, node: Node, results: Sequence[Gradient]) -> None:
         for position, result in enumerate(results if _checks_nan else ()):
             if result is not None and node._edges[position] is not None:
-                array = (result.values if isinstance(result, PartialGradient) else result)._array
+                array = stored_values(result)
                 if np.isnan(array).any():
                     raise RuntimeError(
                         f"Function '{node._name}' returned nan values in its {position}th output. "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.graph import Gradient, Node, PartialGradient
+from .._core.graph import Gradient, Node, stored_values
 from .._tensor import Tensor
 from ._flow import Flow
 from ._non_finite import Fault, backward_fault, is_finite
@@ -13,6 +13,8 @@ from ._zeros import Zeroing, is_zero, zeroing_by
 
 
 class Pass:
+    """What one call of `backward` or `grad` has found so far."""
+
     def __init__(self, flow: Flow, accumulate: bool, leaves: Leaves) -> None:
         self.flow, self.accumulate, self._leaves = flow, accumulate, leaves
         self.running: Node | None = None
@@ -32,7 +34,7 @@ class Pass:
             if edge is None or result is None:
                 continue
             target = edge[0] if isinstance(edge[0], Node) else self._arrive(edge[0])
-            array = (result.values if isinstance(result, PartialGradient) else result)._array
+            array = stored_values(result)
             if not is_zero(array) and array.size:
                 self.nonzero.add(target)
                 if not is_finite(array) and target not in self.spoiled:

@@ -19,7 +19,7 @@ from ._non_finite import Fault, fault_of, forward_fault, is_finite
 from ._parameters import Leaves
 
 # What the user called, for each way out of a tensor. Printing and `if` are none.
-_EXPORTS = {name: name for name in EXPORTS} | {"as_float": "item", "as_int": "item", "as_array": "numpy"}
+_EXPORT_KINDS = {name: name for name in EXPORTS} | {"as_float": "item", "as_int": "item", "as_array": "numpy"}
 _ALIASES = ("detach", "data")
 _SWITCHES = ("__enter__", "__init__", "call", "generate")
 _OVERWRITES = ("CopyBackwards", "FillBackward2", "out=", "data")
@@ -51,8 +51,8 @@ class Tracker:
     def export(self, tensor: Tensor) -> None:
         if (flow := flow_of(tensor, self.leaves)) is not NOTHING:
             line, called = call_site()
-            if called in _EXPORTS:
-                self.exports.add(Cut(_EXPORTS[called], line), flow)
+            if called in _EXPORT_KINDS:
+                self.exports.add(Cut(_EXPORT_KINDS[called], line), flow)
 
     def op(self, name: str, results: Sequence[Tensor], inputs: Sequence[object], line: Line, called: str) -> None:
         if name == "Parameter":

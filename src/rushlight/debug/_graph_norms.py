@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core.engine import BackwardPass
-from .._core.graph import Edge, Gradient, Node, PartialGradient
+from .._core.graph import Edge, Gradient, Node, stored_values
 from .._kernels.arrays import Array
 from .._tensor import Tensor
 
@@ -40,9 +40,7 @@ class MeasuringPass(BackwardPass):
 
     def _add(self, edge: Edge, grad: Gradient, fresh: bool, source: str) -> None:
         if self.running is not None and grad is not None:
-            self.sent[self.running].append(
-                norm_of([(grad.values if isinstance(grad, PartialGradient) else grad)._array])
-            )
+            self.sent[self.running].append(norm_of([stored_values(grad)]))
         super()._add(edge, grad, fresh, source)
 
     def _finish_leaf(self, leaf: Any) -> None:

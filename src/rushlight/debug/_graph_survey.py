@@ -45,8 +45,7 @@ class Item:
 
     @property
     def shape_text(self) -> str:
-        shown = ", ".join(str(list(shape)) for shape in self.shapes[:2])
-        return shown + (", ..." if len(self.shapes) > 2 else "")
+        return shapes_text(self.shapes, 2)
 
     @property
     def gradient_text(self) -> str:
@@ -65,6 +64,10 @@ class Survey:
 def printable(text: str) -> str:
     """Line breaks and control characters spelled out, since neither a terminal nor XML takes them as text."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def shapes_text(shapes: list[Shape], most: int) -> str:
+    return ", ".join(str(list(shape)) for shape in shapes[:most]) + (", ..." if len(shapes) > most else "")
 
 
 def survey(loss: Tensor, model: Module | None) -> Survey:

@@ -14,7 +14,7 @@ from .._tensor import Tensor
 from ..nn import Module, MultiheadAttention, ParameterDict, ParameterList
 from ..nn.parameter import is_lazy
 from ..random import fork_rng
-from ._graph_survey import printable
+from ._graph_survey import printable, shapes_text
 from ._multiply_adds import counting_multiply_adds
 from ._unobserved import unobserved
 
@@ -38,9 +38,6 @@ class Layer:
     tied_to: list[str] = field(default_factory=list)
 
     def _cells(self) -> list[str]:
-        shapes = [str(list(shape)) for shape in self.shapes[:_MOST_SHAPES]] + ["..."] * (
-            len(self.shapes) > _MOST_SHAPES
-        )
         notes = [
             "not called" if not self.calls else f"{self.calls} calls" if self.calls > 1 else "",
             "" if not self.frozen else "frozen" if self.frozen == self.parameters else f"{self.frozen:,} frozen",
@@ -48,7 +45,8 @@ class Layer:
         ]
         title = "  " * self.depth + (f"{self.name} ({self.kind})" if self.name else self.kind)
         counts = (f"{count:,}" if count else "" for count in (self.parameters, self.multiply_adds))
-        return [printable(title), ", ".join(shapes), *counts, printable(", ".join(filter(None, notes)))]
+        shapes = shapes_text(self.shapes, _MOST_SHAPES)
+        return [printable(title), shapes, *counts, printable(", ".join(filter(None, notes)))]
 
 
 class Summary:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self, TextIO
 
-import numpy as np
-
 from .._core.graph import Node
 from .._core.observers import observers
-from .._kernels import quiet
 from .._tensor import Tensor
+from ._graph_norms import norm_of
 from ._lines import LineKeeper, line_of
 
 
@@ -35,10 +33,9 @@ class trace_backward(LineKeeper):
 
     def before_derivative(self, node: Node, grads: Sequence[Tensor | None]) -> None:
         arrays = [grad._array for grad in grads if grad is not None]
-        squares = sum(float(quiet().run(lambda x: np.square(x.astype(np.float64)).sum(), array)) for array in arrays)
         line = line_of(node)
         shapes = " ".join(str(list(array.shape)) for array in arrays)
-        self._print(node._name, shapes, f"{squares**0.5:.4g}", f"{line}: {line.text}" if line else "?")
+        self._print(node._name, shapes, f"{norm_of(arrays):.4g}", f"{line}: {line.text}" if line else "?")
 
     def _print(self, op: str, shape: str, norm: str, line: str) -> None:
         print(f"{op:<26} {shape:<18} {norm:>10}  {line}", file=self._file)

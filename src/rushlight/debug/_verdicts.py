@@ -76,9 +76,7 @@ def verdicts(run: Run, finished: Iterable[Leaf], going_on: Iterable[Leaf]) -> It
                 zeros[leaf.zeroing._replace(follows_layer=False)].append(leaf)
             is_hidden = leaf.home is not None and leaf.home.hidden_by is not None
             if _is_orphan(leaf, run) and (is_final or leaf.accumulations >= (BRIEFLY if is_hidden else PATIENTLY)):
-                orphans[
-                    (leaf.home.hidden_by, leaf.home.attribute) if is_hidden and leaf.home else _birthplace(leaf)
-                ].append(leaf)
+                orphans[_birthplace(leaf)].append(leaf)
     for cut, group in cuts.items():
         yield cut_finding(cut, names_of(group), run.tracker)
     for zeroing, group in zeros.items():
@@ -147,7 +145,10 @@ def _same_model(leaf: Leaf, run: Run) -> list[Leaf]:
 
 
 def _birthplace(leaf: Leaf) -> object:
-    return leaf.home.model if leaf.home else leaf.made[0][0] if leaf.made else leaf.used
+    """What the orphans that share a finding have in common."""
+    if leaf.home is None:
+        return leaf.made[0][0] if leaf.made else leaf.used
+    return leaf.home.model if leaf.home.hidden_by is None else (leaf.home.hidden_by, leaf.home.attribute)
 
 
 def _orphan_finding(group: list[Leaf]) -> Finding:
