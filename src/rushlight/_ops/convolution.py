@@ -103,7 +103,8 @@ def transposed_convolution(
     if _is_unbatched(axes, input, weight, bias):
         return transposed_convolution(axes, input.unsqueeze(0), weight, bias, *options).squeeze(0)
     shapes = input._array.shape, weight._array.shape, None if bias is None else bias._array.shape
-    return _input_gradient(input, weight, bias, transposed_window(axes, *shapes, *options), groups)
+    window = transposed_window(axes, *shapes, stride, padding, output_padding, groups, dilation)
+    return _input_gradient(input, weight, bias, window, groups)
 
 
 def _is_unbatched(axes: int, input: Tensor, weight: Tensor, bias: Tensor | None) -> bool:

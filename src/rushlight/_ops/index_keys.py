@@ -43,8 +43,8 @@ def plain_key(key: Any, shape: Shape) -> tuple[Any, ...] | None:
 
 
 def read_key(key: Any, shape: Shape) -> Key:
-    if view := plain_key(key, shape):
-        return Key(view, ())
+    if plain := plain_key(key, shape):
+        return Key(plain, ())
     items = [_read_item(item) for item in (key if type(key) is tuple or _stands_for_tuple(key) else (key,))]
     named = sum(_dimensions_used(item) for item in items)
     if named > len(shape):
