@@ -11,7 +11,7 @@ from .._core.tensor_base import TensorBase
 from .._core.writes import deliver, in_place, zero_gradient
 from .._dtypes import float32, float64, of_number
 from .._kernels import elementwise
-from .._kernels.arrays import Array
+from .._kernels.arrays import Array, cast
 from .comparison import where
 from .promotion import (
     COMMON,
@@ -19,9 +19,11 @@ from .promotion import (
     Number,
     Operand,
     as_operand,
+    check_integers_fit,
     common_type,
     compute,
     is_boolean,
+    number_as_array,
 )
 
 if TYPE_CHECKING:
@@ -133,8 +135,12 @@ def check_integer_division(name: str, input: Operand, other: Operand) -> None:
     common = common_type(input, other)
     if common._numpy.kind == "b":
         raise NotImplementedError(f"{name} is not implemented for {common}")
-    if not common.is_floating_point and not np.all(other._array if isinstance(other, TensorBase) else other):
-        raise RuntimeError(f"ZeroDivisionError: {name} of {common} values by zero")
+    if common.is_floating_point:
+        return
+    # A divisor can also become zero by wrapping around, as 256 does in uint8.
+    divisor = cast(other._array, common._numpy) if isinstance(other, TensorBase) else number_as_array(other, common)
+    if not divisor.all():
+        raise RuntimeError(f"ZeroDivisionError: {name} of {common} values by what is zero in that type")
 
 
 def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -146,6 +152,7 @@ def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def positive(input: Tensor) -> Tensor:
     """`+input`, which is the tensor itself."""
+    require_tensor("positive", input)
     if is_boolean(input):
         raise RuntimeError("The `+` operator on a bool tensor is not supported")
     return input
@@ -164,6 +171,8 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
     elif power not in (2, 3, 0.5, -0.5) and type(power) in (int, float) and input.dtype is float32:  # type: ignore[union-attr]
         result = compute(elementwise.raised, COMMON, input, parameters=(power,))
     else:
+        if input._array.dtype.kind in "iu":  # type: ignore[union-attr]
+            check_integers_fit(input, power)
         result = compute(lambda x, _: _small_power(x, power), COMMON, input, power)
     return deliver(record("PowBackward0", result, (input, lambda grad, x: _power_rule(grad, x, power), input)), out)
 

@@ -17,6 +17,7 @@ from .promotion import (
     BOOLEAN,
     COMMON,
     Operand,
+    check_integers_fit,
     checked_number,
     common_type,
     compute,
@@ -232,6 +233,7 @@ def clamp(
     if isinstance(min, int | float) and isinstance(max, int | float) and input.is_floating_point() and min <= max:
         values = compute(elementwise.clamp, COMMON, input, parameters=(min, max))
     else:
+        check_integers_fit(input, min, max)
         values = compute(lambda x, low, high: np.minimum(np.maximum(x, low), high), COMMON, input, min, max)
     result = record(
         "ClampBackward1",
@@ -246,6 +248,8 @@ def clamp(
 def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
     """Raise each element to at least `min`."""
     require_tensor("clamp_min", input)
+    if input._array.dtype.kind in "iu":
+        check_integers_fit(input, min)
     result = record(
         "ClampMinBackward0",
         compute(np.maximum, COMMON, input, min),
@@ -258,6 +262,8 @@ def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tens
 def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """Lower each element to at most `max`."""
     require_tensor("clamp_max", input)
+    if input._array.dtype.kind in "iu":
+        check_integers_fit(input, max)
     result = record(
         "ClampMaxBackward0",
         compute(np.minimum, COMMON, input, max),

@@ -13,6 +13,7 @@ from .. import _dtypes
 from .._core.device import Device, require_cpu
 from .._core.grad_mode import mode
 from .._core.observers import Observer, announce, notify, observers
+from .._core.shapes import listed
 from .._core.tensor_base import TensorBase, peek, settle, wrap, wrap_shared
 from .._dtypes import FROM_NUMPY, promote_types
 from .._kernels import quiet
@@ -96,8 +97,11 @@ def from_data(data: Any, dtype: DType | None = None) -> Tensor:
     if target._kind == _dtypes.INTEGER and array.size and array.dtype != target._numpy:
         if array.dtype.kind == "O" or (inferred is _dtypes.int64 is target and array.dtype.kind != "i"):
             raise ValueError(f"Overflow when unpacking integers from {array.min()} to {array.max()} as {target}")
+        if array.dtype.kind == "f" and np.abs(array).max() >= 2**53:
+            # Beside a float, or on both sides of 2**63, NumPy reads integers as floats, which rounds them.
+            array = np.array(plain, object)
         for extreme in (array.min(), array.max()):
-            checked_number(extreme.item(), target)
+            checked_number(listed(extreme), target)
     result = wrap(cast(array, target._numpy))
     return announce("tensor", result, data) if observers else result
 

@@ -35,7 +35,7 @@ __all__ = [
 
 def chosen_type(dtype: DType | None, out: Tensor | None, fallback: DType | None = None) -> DType:
     """The type of a new tensor: `dtype`, that of `out`, the op's own choice or the default, in that order."""
-    if out is not None and dtype not in (None, out.dtype):
+    if out is not None and _dtypes.resolve(dtype, out.dtype) is not out.dtype:
         raise RuntimeError(f"dtype {dtype} does not match dtype of out parameter ({out.dtype})")
     return _dtypes.resolve(dtype, out.dtype if out is not None else fallback or _dtypes.get_default_dtype())
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 __all__ = ["amax", "amin", "aminmax", "argmax", "argmin", "max", "min"]
 
+_FORMS = {"max": (maximum, np.maximum, np.argmax, results.max), "min": (minimum, np.minimum, np.argmin, results.min)}
+
 
 @numpy_names
 def max(
@@ -35,13 +37,7 @@ def max(
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
     """The largest element; with `dim`, the values and indices along it; with a tensor, `maximum`."""
-    target: Any = out
-    if other is not None or isinstance(dim, TensorBase):
-        require_tensor("max", input)
-        return maximum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
-    if dim is None:
-        return deliver(_overall("max", np.maximum.reduce, input), target)
-    return results.max._of(_along("max", np.argmax, input, dim, keepdim), target)
+    return _extreme("max", input, dim, keepdim, other, out)
 
 
 @numpy_names
@@ -54,13 +50,7 @@ def min(
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Any:
     """The smallest element; with `dim`, the values and indices along it; with a tensor, `minimum`."""
-    target: Any = out
-    if other is not None or isinstance(dim, TensorBase):
-        require_tensor("min", input)
-        return minimum(input, dim if other is None else other, out=target)  # type: ignore[arg-type]
-    if dim is None:
-        return deliver(_overall("min", np.minimum.reduce, input), target)
-    return results.min._of(_along("min", np.argmin, input, dim, keepdim), target)
+    return _extreme("min", input, dim, keepdim, other, out)
 
 
 @numpy_names
@@ -126,20 +116,30 @@ def _require_elements(name: str, input: Tensor) -> None:
         raise RuntimeError(f"{name}(): a tensor of shape {list(input.shape)} has no elements; give a dim")
 
 
-def _overall(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
+def _extreme(name: str, input: Tensor, dim: Any, keepdim: bool, other: Tensor | None, out: Any) -> Any:
+    """The three forms of `max` or of `min`."""
+    pairwise, join, find, named = _FORMS[name]
+    if other is None and isinstance(dim, TensorBase) and not keepdim:
+        dim, other = None, dim
+    if dim is not None and other is None:
+        indices, axis = _indices(name, find, input, dim)
+        return named._of(take_along(f"{name.title()}Backward0", input, indices, axis, squeeze=not keepdim), out)
+    if keepdim or dim is not None:
+        raise TypeError(f"{name}() takes keepdim only with a dim, and neither with other, but got {dim=}, {keepdim=}")
+    if other is not None:
+        return pairwise(input, other, out=out)
     _require_elements(name, input)
-    return shared_extreme(f"{name.title()}Backward1", find, input, tuple(range(input.ndim)), keepdim=False)
+    return deliver(shared_extreme(f"{name.title()}Backward1", join.reduce, input), out)
 
 
-def shared_extreme(name: str, find: Callable[..., Any], input: Tensor, axes: Shape, keepdim: bool) -> Tensor:
-    """An extreme over `axes`, whose gradient is shared evenly among the elements that equal it."""
+def shared_extreme(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
+    """The value that `find` picks from all elements, whose gradient is shared evenly among those that equal it."""
 
     def share(grad: Tensor, x: Tensor, extreme: Tensor) -> Tensor:
-        extreme = spread_over(extreme, x._array.shape, axes)
         wins = (x == extreme) | (x.isnan() & extreme.isnan())
-        return where(wins, spread_over(grad, x._array.shape, axes) / wins.sum(axes, keepdim=True), 0)
+        return where(wins, grad / wins.sum(), 0)
 
-    result = _found(find, input, axes, keepdim)
+    result = _found(find, input, tuple(range(input.ndim)), keepdim=False)
     return record(name, result, (input, share, input, result))
 
 
@@ -162,11 +162,6 @@ def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tu
         found = find(contiguous(np.moveaxis(array, axis, -1)), -1)
         return found.reshape(kept_shape(array.shape, (axis,))).astype(np.int64, copy=False), axis
     return find(array, axis, keepdims=True).astype(np.int64, copy=False), axis
-
-
-def _along(name: str, find: Callable[..., Any], input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
-    indices, axis = _indices(name, find, input, dim)
-    return take_along(f"{name.title()}Backward0", input, indices, axis, squeeze=not keepdim)
 
 
 def _position(name: str, find: Callable[..., Any], input: Tensor, dim: int | None, keepdim: bool) -> Tensor:

@@ -66,7 +66,8 @@ def nan_to_num(
         return deliver(input.clone(), out)
     largest = largest_finite(input.dtype)
     high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
-    result = compute(lambda x: np.nan_to_num(x, nan=nan or 0.0, posinf=high, neginf=low), COMMON, input)
+    nan = 0.0 if nan is None else nan
+    result = compute(lambda x: np.nan_to_num(x, nan=nan, posinf=high, neginf=low), COMMON, input)
     return deliver(record("NanToNumBackward0", result, (input, lambda grad, x: grad * isfinite(x), input)), out)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -163,7 +164,7 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
     if not isinstance(sizes, int) and isinstance(sizes, Sequence):
         if sum(sizes) != length or min(sizes, default=0) < 0:
             raise RuntimeError(f"split expects non-negative sizes that sum to {length}, but got {list(sizes)}")
-        ends = [0, *itertools.accumulate(map(int, sizes))]
+        ends = [0, *itertools.accumulate(map(operator.index, sizes))]
     elif sizes < 0 or (sizes == 0 and length > 0):
         raise RuntimeError(f"split expects a positive split_size for a dimension of size {length}, but got {sizes}")
     else:

@@ -12,7 +12,7 @@ from .._core.shapes import Dims, axes_of, integers, numpy_names
 from .._core.writes import deliver
 from .decompositions import svdvals
 from .matrices import require_matrices
-from .norms import vector_norm
+from .norms import vector_norm, without_narrowing
 from .promotion import require_floating
 from .reductions import kept_shape
 
@@ -48,13 +48,12 @@ def matrix_norm(
         raise RuntimeError(f"linalg.matrix_norm: dim must be a 2-tuple, but got {list(dims)}")
     if ord not in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
         raise RuntimeError(f"linalg.matrix_norm: order {ord!r} is not supported")
-    if dtype is not None and _dtypes.promote_types(input.dtype, dtype) is not dtype:
-        raise RuntimeError(f"linalg.matrix_norm: {input.dtype} cannot be converted to {dtype} without narrowing")
+    input = without_narrowing("linalg.matrix_norm", input, dtype)
     axes = axes_of(dims, input.ndim)
     if ord == "fro":
-        return vector_norm(input, 2, axes, keepdim, dtype=dtype, out=out)
+        return vector_norm(input, 2, axes, keepdim, out=out)
 
-    matrices = input.permute(*[axis for axis in range(input.ndim) if axis not in axes], *axes).to(dtype or input.dtype)
+    matrices = input.permute(*[axis for axis in range(input.ndim) if axis not in axes], *axes)
     if isinstance(ord, str):
         result = svdvals(matrices).sum(-1)
     elif abs(ord) == 2:

@@ -51,9 +51,7 @@ def vector_norm(
     if isinstance(ord, str):
         raise TypeError(f"vector_norm(): ord must be a number, but got {ord!r}")
     if dtype is not None:
-        if _dtypes.promote_types(x.dtype, dtype) is not dtype:
-            raise RuntimeError(f"vector_norm(): {x.dtype} cannot be converted to dtype={dtype} without narrowing")
-        x = x.to(dtype)
+        x = without_narrowing("vector_norm", x, dtype)
     check_out_type("vector_norm", out, x.dtype)
     order, axes = float(ord), axes_of(dim, x.ndim)
     kept = kept_shape(x._array.shape, axes)
@@ -65,6 +63,14 @@ def vector_norm(
 
     result = _length(widened(peek(x)), order, axes, keepdim).to(x.dtype)
     return deliver(record("LinalgVectorNormBackward0", result, (x, derivative, x, result)), out)
+
+
+def without_narrowing(name: str, x: Tensor, dtype: DType | None) -> Tensor:
+    """`x` in the type that a norm's `dtype` argument asks for."""
+    dtype = _dtypes.resolve(dtype, x.dtype)
+    if _dtypes.promote_types(x.dtype, dtype) is not dtype:
+        raise RuntimeError(f"{name}(): {x.dtype} cannot be converted to dtype={dtype} without narrowing")
+    return x.to(dtype)
 
 
 def _length(x: Tensor, order: float, axes: Shape, keepdim: bool) -> Tensor:

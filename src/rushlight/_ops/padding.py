@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from .._core.recording import record, require_tensor
-from .._core.shapes import integers
+from .._core.shapes import integers, listed
 from .._core.tensor_base import wrap
 from .._kernels import quiet
 from .._kernels.arrays import Array, Key, Shape, copy, copy_into, empty_like, memory_order, trailing
@@ -37,7 +37,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     if any(size + before + after < 0 for size, (before, after) in zip(shape, margins, strict=True)):
         raise RuntimeError(f"pad: {list(amounts)} would leave a negative size of shape {list(shape)}")
     if mode == "constant":
-        return _constant(input, margins, value or 0)
+        return _constant(input, margins, listed(value) or 0)
 
     if mode not in ("reflect", "replicate", "circular"):
         raise NotImplementedError(f"Unrecognised padding mode {mode!r}")

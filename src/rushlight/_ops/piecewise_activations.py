@@ -12,7 +12,7 @@ from .._core.writes import deliver, in_place
 from .._dtypes import float64
 from .activations import hardtanh, leaky_relu
 from .comparison import where
-from .promotion import is_boolean, require_floating, require_same_type, widened
+from .promotion import check_integers_fit, is_boolean, require_floating, require_same_type, widened
 
 if TYPE_CHECKING:
     from .._core.generator import Generator
@@ -31,6 +31,7 @@ def threshold(input: Tensor, threshold: float, value: float, *, out: Tensor | No
         raise NotImplementedError("threshold is not implemented for torch.bool")
     if not input.is_floating_point():
         threshold, value = int(threshold), int(value)
+        check_integers_fit(input, threshold)
     return deliver(where(widened(input) <= threshold, value, input), out)
 
 

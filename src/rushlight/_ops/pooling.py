@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from .._kernels.arrays import Array, Shape, along, cast, widen
 from .._kernels.window import Window
 from .convolution import convolve, images_like
 from .joining import cat
+from .promotion import widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -91,7 +93,7 @@ def avg_pool(
     if _is_unbatched(name, axes, input):
         options = kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
         return avg_pool(axes, input.unsqueeze(0), *options).squeeze(0)
-    if divisor_override == 0:
+    if divisor_override is not None and (divisor_override := operator.index(divisor_override)) == 0:
         raise RuntimeError(f"{name}: divisor_override must not be zero")
     window = _window(name, input._array.shape[2:], kernel_size, stride, padding, 1, ceil_mode)
     return _avg_pool(input, window, divisor_override or _cells(window, count_include_pad))
@@ -99,7 +101,7 @@ def avg_pool(
 
 def _avg_pool(input: Tensor, window: Window, divisor: int | Array) -> Tensor:
     """The sum over each window is a depthwise convolution with ones."""
-    wide = input.float() if input.is_floating_point() and input.element_size() == 2 else input
+    wide = widened(input) if input.is_floating_point() else input.long()
     channels = input.shape[1]
     sums = convolve(wide, wide.new_ones(channels, 1, *window.kernel), window, channels)
     counts = divisor if isinstance(divisor, int) else wrap(cast(divisor, wide._array.dtype))

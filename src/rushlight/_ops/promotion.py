@@ -176,6 +176,14 @@ def checked_number(value: Any, to: dtype) -> Array:
     return number_as_array(value, to)
 
 
+def check_integers_fit(*operands: object) -> None:
+    """For ops such as `clamp`, where a number that wrapped around in the common type would mean something else."""
+    if (common := common_type(*operands))._kind == _dtypes.INTEGER:
+        for operand in operands:
+            if isinstance(operand, int | np.integer):
+                checked_number(int(operand), common)
+
+
 def largest_finite(of: dtype) -> float:
     # NumPy does not know the range of bfloat16.
     return 3.3895313892515355e38 if of is _dtypes.bfloat16 else float(np.finfo(of._numpy).max)

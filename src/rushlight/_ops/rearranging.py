@@ -52,7 +52,7 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     ndim = input.ndim
     if len(dims) != 2 or not all(-ndim <= dim < ndim for dim in dims) or (dims[0] - dims[1]) % ndim == 0:
         raise RuntimeError(f"rot90: expected two different dims of shape {list(input.shape)}, but got {list(dims)}")
-    if k % 2 == 0:
+    if operator.index(k) % 2 == 0:
         return flip(input, dims) if k % 4 else clone(input)
     return flip(input, dims[1] if k % 4 == 1 else dims[0]).transpose(*dims)
 

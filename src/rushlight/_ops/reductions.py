@@ -59,7 +59,7 @@ def accumulating(name: str, input: Tensor, dtype: DType | None, out: Tensor | No
     """The input in the type of its sum: `dtype` if given, and int64 for integers and bools."""
     require_tensor(name, input)
     if dtype is not None or out is not None:
-        if out is not None and dtype not in (None, out.dtype):
+        if out is not None and _dtypes.resolve(dtype, out.dtype) is not out.dtype:
             raise RuntimeError(f"{name}: dtype is {dtype}, but out is {out.dtype}")
         return input.to(out.dtype if out is not None else _dtypes.resolve(dtype, input.dtype))
     return input.to(_dtypes.int64) if input._array.dtype.kind in "biu" else input

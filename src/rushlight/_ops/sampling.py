@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,7 @@ from .._kernels.arrays import Array, copy_into, widen
 from .._random import NORMAL_BLOCK
 from .copying import visible_order
 from .creation import as_number, chosen_type, created, empty, empty_like
-from .promotion import require_floating
+from .promotion import largest_finite, require_floating
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType
@@ -49,8 +48,8 @@ def uniform_(
     low, high = float(bounds.pop("from", a)), float(bounds.pop("to", b))
     if bounds:
         raise TypeError(f"uniform_() got unexpected keyword arguments {list(bounds)}")
-    if not (low <= high and math.isfinite(high - low)):
-        raise RuntimeError(f"uniform_ expects a finite range [from, to), but got from={low} and to={high}")
+    if (low, high) != (0, 1) and not (low <= high and max(-low, high, high - low) <= largest_finite(input.dtype)):
+        raise RuntimeError(f"uniform_ expects a range that is finite in {input.dtype}, but got [{low}, {high})")
     dtype = input._array.dtype
 
     def draw(count: int) -> Array:
@@ -80,6 +79,14 @@ def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Genera
     return fill_randomly("NormalBackward0", input, draw)
 
 
+def _integer_range(dtype: DType) -> tuple[int, int]:
+    """The least integer that may be drawn in a type, and the first from 0 up that the type cannot hold."""
+    if dtype.is_floating_point:
+        digits = {_dtypes.float16: 11, _dtypes.bfloat16: 8, _dtypes.float32: 24}.get(dtype, 53)
+        return -(2**63), 2**digits + 1
+    return (0, 2) if dtype is _dtypes.bool else (np.iinfo(dtype._numpy).min, np.iinfo(dtype._numpy).max + 1)
+
+
 def random_(
     input: Tensor,
     low: int | None = None,
@@ -96,11 +103,7 @@ def random_(
     if bounds:
         raise TypeError(f"random_() got unexpected keyword arguments {list(bounds)}")
     dtype = input.dtype
-    if dtype.is_floating_point:
-        digits = {_dtypes.float16: 11, _dtypes.bfloat16: 8, _dtypes.float32: 24}.get(dtype, 53)
-        least, end = -(2**63), 2**digits + 1
-    else:
-        least, end = (0, 2) if dtype is _dtypes.bool else (np.iinfo(dtype._numpy).min, np.iinfo(dtype._numpy).max + 1)
+    least, end = _integer_range(dtype)
     high = end if to is None else as_number(to)
     if not (isinstance(low, int) and isinstance(high, int)):
         raise TypeError(f"random integers need integer bounds, but got {low!r} and {high!r}")
@@ -215,7 +218,7 @@ def randint(
         size = bounds.pop()
     if high is None and bounds:
         high = bounds.pop()
-    if high is None or not isinstance(size, tuple | list) or len(bounds) > 1:
+    if high is None or not isinstance(size, tuple | list) or len(bounds) + bool(low) > 1:
         raise TypeError(f"randint() takes (high, size) or (low, high, size), with a tuple as size, but got {arguments}")
     result = empty(size, dtype=chosen_type(dtype, out, _dtypes.int64))
     random_(result, bounds[0] if bounds else low, high, generator=generator)
@@ -235,7 +238,10 @@ def randperm(
 ) -> Tensor:
     """The integers below `n` in random order."""
     (count,) = new_shape("randperm", (n,))
-    result = wrap(stream_of(generator).permutation(count)).to(chosen_type(dtype, out, _dtypes.int64))
+    dtype = chosen_type(dtype, out, _dtypes.int64)
+    if count > _integer_range(dtype)[1]:
+        raise RuntimeError(f"randperm: {dtype} cannot hold every integer below {count}")
+    result = wrap(stream_of(generator).permutation(count)).to(dtype)
     return created(result, out, device, layout, requires_grad)
 
 

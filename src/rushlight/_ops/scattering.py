@@ -18,7 +18,7 @@ from .._kernels.lines import key_along
 from .copying import clone
 from .gather import check_index, combine_at, deliver_exactly, flat_places, gather
 from .joining import cat
-from .promotion import Number, Operand, checked_number, require_same_type, widened
+from .promotion import Number, Operand, checked_number, is_boolean, require_same_type, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -152,6 +152,8 @@ def scatter_reduce(
     if reduce not in _REDUCTIONS:
         raise RuntimeError(f"scatter_reduce(): reduce argument must be one of {_REDUCTIONS}, but got {reduce!r}")
     axis, values = _read("scatter_reduce", input, dim, index, src)
+    if reduce == "mean" and is_boolean(input):
+        raise NotImplementedError("scatter_reduce: the mean is not implemented for torch.bool")
     start = widened(input)
     values = values.to(start.dtype)
     if reduce in ("amax", "amin"):

@@ -13,6 +13,7 @@ from .._core.tensor_base import wrap
 from .._core.writes import check_no_overlap, write
 from .._kernels import quiet
 from .._kernels.arrays import Array, along
+from .arithmetic import coefficient
 from .copying import clone
 from .gather import add_slices, check_range, deliver_exactly
 from .masking import fill_value
@@ -85,7 +86,7 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     values = _slices_of("index_add_", input, axis, index, source, RuntimeError)
     check_range("index_add_", places, 0, length)
     if alpha != 1:
-        scaled = source * checked_number(alpha, source.dtype).item()
+        scaled = source * checked_number(coefficient("index_add_", alpha), source.dtype).item()
         return index_add_(input, axis, index, scaled)
     return write(
         "IndexAddBackward0",

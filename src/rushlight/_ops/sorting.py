@@ -171,7 +171,7 @@ def _overall_median(name: str, input: Tensor, keepdim: bool, out: Sequence[Tenso
         rank = (numbers.size - 1) // 2
         return np.full((1,) * array.ndim, np.nan if is_nan else np.partition(numbers, rank)[rank])
 
-    return shared_extreme(f"{name.title()}Backward0", middle, input, tuple(range(input.ndim)), keepdim=False)
+    return shared_extreme(f"{name.title()}Backward0", middle, input)
 
 
 def _median_along(name: str, input: Tensor, dim: int, keepdim: bool, skip_nan: bool) -> tuple[Tensor, Tensor]:

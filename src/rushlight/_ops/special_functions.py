@@ -129,7 +129,7 @@ def polygamma_self(self: Tensor, n: int) -> Tensor:
 def mvlgamma(input: Tensor, p: int, *, out: Tensor | None = None) -> Tensor:
     """The logarithm of the multivariate gamma function of dimension `p`."""
     require_tensor("mvlgamma", input)
-    if p < 1 or is_boolean(input):
+    if operator.index(p) < 1 or is_boolean(input):
         raise RuntimeError(f"mvlgamma needs p >= 1 and a tensor of numbers, but got p={p} and {input.dtype}")
     x = input * 1.0  # integers become floating point
     terms = lgamma(x.unsqueeze(-1) - x.new_tensor(np.arange(p) / 2))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.recording import require_tensor
-from .._core.shapes import axis_of, integers, numpy_names
+from .._core.shapes import axis_of, integers, listed, numpy_names
 from .._core.tensor_base import TensorBase
 from .._dtypes import promote_types
 from .._kernels.arrays import along
@@ -174,7 +174,7 @@ def tensor_split(
 
 
 def _split_evenly(name: str, input: Tensor, cuts: int | Sequence[int], axis: int) -> tuple[Tensor, ...]:
-    if isinstance(cuts, int) and (cuts == 0 or input.shape[axis] % cuts):
+    if isinstance(cuts := listed(cuts), int) and (cuts == 0 or input.shape[axis] % cuts):
         raise RuntimeError(f"{name}: dimension {axis} of shape {list(input.shape)} is not divisible by {cuts}")
     return tensor_split(input, cuts, axis)
 

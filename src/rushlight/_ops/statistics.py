@@ -91,6 +91,8 @@ def _dispersion(
 ) -> Tensor:
     require_floats(name, input)
     if isinstance(dim, bool):  # the form `var(input, unbiased)`
+        if unbiased is not None:
+            raise TypeError(f"{name}() got {dim} for dim, which must be an integer when unbiased={unbiased} follows")
         dim, unbiased = None, dim
     if correction is None:
         correction = 1 if unbiased is None else int(unbiased)
