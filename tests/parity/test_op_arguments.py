@@ -39,6 +39,7 @@ X().split([np.int64(1), lib.tensor(3)]), nn.functional.avg_pool2d(X(1, 4, 4), 2,
 """
 CONTRADICTIONS = """
 ! X().max(keepdim=True)
+! lib.ones(2).add_(1, out=lib.ones(2))
 ! X().min(X(), True)
 ! lib.max(X(), 0, other=X())
 ! X().var(True, False)

@@ -125,6 +125,8 @@ def in_place(
     def op_(input: Tensor, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Tensor:
         require_tensor(name, input)
         others = (*args, *kwargs.values()) if kwargs else args
+        if kwargs and kwargs.get("out") is not None:
+            raise TypeError(f"{name}() writes to its own tensor, and takes no out= argument")
         recorded = needs_grad(input, *others)
         check_writable(name, input, recorded)
         if others:

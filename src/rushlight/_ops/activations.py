@@ -11,7 +11,8 @@ from .._core.recording import record, require_tensor
 from .._core.tensor_base import donate
 from .._core.writes import deliver, in_place, zero_gradient
 from .._kernels import elementwise
-from .promotion import COMMON, FLOATING, compute, is_boolean, require_floating
+from .checks import require_floating
+from .promotion import COMMON, FLOATING, compute, is_boolean
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -10,8 +10,9 @@ from .._core.tensor_base import wrap
 from .._core.writes import deliver, in_place, zero_gradient
 from .._dtypes import promote_types
 from .._kernels.arrays import zeros
+from .checks import require_same_type, require_tensors
 from .products import check_dims, matmul
-from .promotion import is_boolean, require_same_type, require_tensors, widened
+from .promotion import is_boolean, widened
 from .vector_products import outer
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver, in_place
 from .._kernels import elementwise, quiet
 from .._kernels.arrays import Array, cast
+from .checks import require_tensors
 from .promotion import (
     BOOLEAN,
     COMMON,
@@ -23,7 +24,6 @@ from .promotion import (
     compute,
     follow_layout,
     is_boolean,
-    require_tensors,
 )
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from .._core.recording import require_tensor
 from .._core.shapes import axis_of, integers, remembered
 from .._core.tensor_base import TensorBase
 from .._core.writes import deliver
+from .checks import require_same_type
 from .products import matmul
-from .promotion import require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -17,8 +17,8 @@ from .._core.tensor_base import TensorBase, array_of, is_strided, wrap, wrap_sha
 from .._kernels import conv as kernel
 from .._kernels.arrays import Array, channels_last, is_channels_last
 from .._kernels.window import Window
+from .checks import require_same_type
 from .conv_geometry import plain_window, transposed_window
-from .promotion import require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

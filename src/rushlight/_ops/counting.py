@@ -17,8 +17,8 @@ from .._core.writes import deliver
 from .._kernels import quiet
 from .._kernels.arrays import Array, cast, widen
 from . import results
+from .checks import no_derivative, require_floating, require_same_type
 from .creation import linspace
-from .promotion import no_derivative, require_floating, require_same_type
 from .reductions import check_out_type
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from .._core.writes import deliver, in_place
 from .._kernels import lines, quiet
 from .._kernels.arrays import Array, along, cast, widen
 from . import results
+from .checks import require_floating
 from .gather import take_along
 from .joining import cat
-from .promotion import require_floating
 from .reductions import accumulating, check_out_type, finish, spread_over
 
 if TYPE_CHECKING:

@@ -16,11 +16,12 @@ from .._core.writes import check_writable, deliver
 from .._dtypes import dtype as DType
 from .._kernels.arrays import Array, Shape, cast, copy_into, zeros
 from .._kernels.elementwise import choose
+from .checks import require_dimensions
 from .copying import clone
 from .gather import deliver_exactly
 from .indexing import put
 from .masking import fill_where
-from .promotion import Number, require_dimensions
+from .promotion import Number
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

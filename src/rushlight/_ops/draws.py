@@ -17,8 +17,9 @@ from .._core.tensor_base import TensorBase, peek, wrap
 from .._core.writes import deliver, zero_gradient
 from .._kernels import quiet
 from .._kernels.arrays import Array, widen
+from .checks import require_floating
 from .creation import chosen_type, created, empty
-from .promotion import Operand, require_floating
+from .promotion import Operand
 from .sampling import bernoulli_, fill_randomly, normal_
 
 if TYPE_CHECKING:

@@ -11,17 +11,9 @@ import numpy as np
 from .._core.recording import record
 from .._core.writes import deliver, in_place
 from .._kernels.arrays import Array
+from .checks import require_floating, require_some_tensor, require_tensors
 from .comparison import where
-from .promotion import (
-    COMMON,
-    FLOATING,
-    Operand,
-    as_operand,
-    compute,
-    require_floating,
-    require_some_tensor,
-    require_tensors,
-)
+from .promotion import COMMON, FLOATING, Operand, as_operand, compute
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -8,21 +8,10 @@ import numpy as np
 
 from .._core.recording import record, require_tensor
 from .._core.writes import deliver, in_place, zero_gradient
+from .checks import no_derivative, require_floating, require_same_type, require_tensors
 from .comparison import isfinite, require_boolean_out, where
 from .exponential import exp2
-from .promotion import (
-    BOOLEAN,
-    COMMON,
-    FLOATING,
-    Operand,
-    common_type,
-    compute,
-    largest_finite,
-    no_derivative,
-    require_floating,
-    require_same_type,
-    require_tensors,
-)
+from .promotion import BOOLEAN, COMMON, FLOATING, Operand, common_type, compute, largest_finite
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -17,11 +17,12 @@ from .._core.views import record_view
 from .._core.writes import check_no_overlap, write
 from .._kernels import quiet
 from .._kernels.arrays import Array, Shape, along, cast, copy_into, widen, zeros
+from .checks import require_same_type
 from .conversion import from_data
 from .copying import clone, copy_, fill_
 from .gather import add_slices
 from .index_keys import EVERYTHING, plain_key, read_key, read_pick
-from .promotion import checked_number, require_same_type
+from .promotion import checked_number
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

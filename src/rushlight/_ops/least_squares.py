@@ -12,10 +12,10 @@ from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import peek, wrap
 from .._core.writes import deliver
 from .._dtypes import int64
+from .checks import require_same_type
 from .comparison import maximum, where
 from .decompositions import eigh, eigvalsh, svd, svdvals
 from .matrices import LinAlgError, require_lapack_matrices
-from .promotion import require_same_type
 from .results import NamedResults
 from .solvers import holds_vectors
 

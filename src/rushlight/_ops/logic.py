@@ -8,17 +8,8 @@ import numpy as np
 
 from .._core.observers import announce, observers
 from .._core.writes import deliver, in_place
-from .promotion import (
-    BOOLEAN,
-    COMMON,
-    Operand,
-    Result,
-    common_type,
-    compute,
-    require_integers,
-    require_some_tensor,
-    require_tensors,
-)
+from .checks import require_integers, require_some_tensor, require_tensors
+from .promotion import BOOLEAN, COMMON, Operand, Result, common_type, compute
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -12,9 +12,10 @@ from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, check_writable, write
 from .._kernels.arrays import Array, copy_into, empty, is_expanded
 from .._kernels.elementwise import choose
+from .checks import require_same_type
 from .gather import deliver_exactly
 from .indexing import pick, put
-from .promotion import Operand, checked_number, require_same_type
+from .promotion import Operand, checked_number
 from .shapes import broadcast_tensors
 
 if TYPE_CHECKING:

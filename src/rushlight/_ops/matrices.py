@@ -10,7 +10,7 @@ import numpy as np
 from .._core.tensor_base import wrap
 from .._kernels import quiet
 from .._kernels.arrays import Array, is_half
-from .promotion import require_dimensions
+from .checks import require_dimensions
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

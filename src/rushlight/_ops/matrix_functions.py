@@ -13,9 +13,9 @@ import numpy as np
 from .._core.tensor_base import wrap
 from .._core.writes import deliver
 from .._kernels import quiet
+from .checks import require_floating, require_same_type
 from .comparison import where
 from .matrices import identity_like, require_matrices
-from .promotion import require_floating, require_same_type
 from .solvers import inv
 
 if TYPE_CHECKING:

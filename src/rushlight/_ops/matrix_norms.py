@@ -10,10 +10,10 @@ from .. import _dtypes
 from .._core.recording import require_tensor
 from .._core.shapes import Dims, axes_of, integers, numpy_names
 from .._core.writes import deliver
+from .checks import require_floating
 from .decompositions import svdvals
 from .matrices import require_matrices
 from .norms import vector_norm, without_narrowing
-from .promotion import require_floating
 from .reductions import kept_shape
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from .._core.recording import record_jointly
 from .._core.tensor_base import TensorBase, array_of, wrap
 from .._kernels import channel_norm, row_norm
 from .._kernels.arrays import Array, Shape, as_rows, is_half
+from .checks import require_floating, require_same_type
 from .convolution import images_like, sum_per_channel
-from .promotion import require_floating, require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

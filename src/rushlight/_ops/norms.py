@@ -13,11 +13,12 @@ from .._core.tensor_base import peek
 from .._core.writes import deliver, in_place, zero_gradient
 from .._kernels import reduce
 from .._kernels.arrays import Shape
+from .checks import require_same_type
 from .comparison import where
 from .decompositions import svdvals
 from .extremes import amax, amin
 from .joining import cat
-from .promotion import require_same_type, widened
+from .promotion import widened
 from .reductions import check_out_type, finish, kept_shape, require_floats
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from .._core.tensor_base import peek
 from .._core.writes import deliver, in_place
 from .._dtypes import float64
 from .activations import hardtanh, leaky_relu
+from .checks import require_floating, require_same_type
 from .comparison import where
-from .promotion import check_integers_fit, is_boolean, require_floating, require_same_type, widened
+from .promotion import check_integers_fit, is_boolean, widened
 
 if TYPE_CHECKING:
     from .._core.generator import Generator

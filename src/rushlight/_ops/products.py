@@ -13,7 +13,7 @@ from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import deliver
 from .._kernels import matmul as kernel
 from .._kernels.arrays import Array
-from .promotion import require_same_type
+from .checks import require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

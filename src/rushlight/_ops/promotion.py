@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from .. import _dtypes
-from .._core.recording import require_tensor
 from .._core.shapes import broadcast_shapes_of
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._dtypes import FROM_NUMPY, dtype, promote_types
@@ -196,55 +195,6 @@ def is_boolean(operand: object) -> bool:
 def as_operand(value: Operand, like: Tensor) -> Tensor:
     """A tensor or a number, as a tensor of the type of `like`."""
     return value.to(like.dtype) if isinstance(value, TensorBase) else wrap(number_as_array(value, like.dtype))
-
-
-def no_derivative(name: str) -> Callable[[Tensor], Tensor]:
-    """The rule for an input that PyTorch does not differentiate: the op is recorded, and `backward` raises."""
-
-    def refuse(grad: Tensor) -> Tensor:
-        raise NotImplementedError(f"the derivative for {name} (of shape {list(grad.shape)}) is not implemented")
-
-    return refuse
-
-
-def require_tensors(name: str, **values: object) -> None:
-    for label, value in values.items():
-        require_tensor(name, value, label)
-
-
-def require_some_tensor(name: str, first: object, second: object) -> None:
-    if not (isinstance(first, TensorBase) or isinstance(second, TensorBase)):
-        raise TypeError(f"{name}() needs at least one Tensor, but got {first!r} and {second!r}")
-
-
-def require_dimensions(name: str, input: Tensor, least: int) -> None:
-    require_tensor(name, input)
-    if input._array.ndim < least:
-        raise RuntimeError(
-            f"{name}: the input must have at least {least} dimensions, but its shape is {list(input.shape)}"
-        )
-
-
-def require_integers(name: str, input: Operand, other: Operand) -> None:
-    if (common := common_type(input, other))._numpy.kind not in "iu":
-        raise NotImplementedError(f"{name} is not implemented for {common}; it needs integers")
-
-
-def require_floating(name: str, tensor: Tensor) -> None:
-    if not isinstance(tensor, TensorBase):
-        raise TypeError(f"{name}() expects a Tensor, but got {type(tensor).__name__}")
-    if tensor._array.dtype.kind in "biu":
-        raise NotImplementedError(f"{name} is not implemented for {tensor.dtype}; it needs a floating-point tensor")
-
-
-def require_same_type(name: str, **tensors: Tensor | None) -> None:
-    given = {label: tensor for label, tensor in tensors.items() if tensor is not None}
-    for label, tensor in given.items():
-        if not isinstance(tensor, TensorBase):
-            raise TypeError(f"{name}(): argument '{label}' must be a Tensor, not {type(tensor).__name__}")
-    if len({tensor._array.dtype for tensor in given.values()}) > 1:
-        types = ", ".join(f"{label} is {tensor.dtype}" for label, tensor in given.items())
-        raise RuntimeError(f"{name}: expected the same dtype throughout, but {types}")
 
 
 def widened(input: Tensor) -> Tensor:

@@ -14,8 +14,8 @@ from .._core.shapes import Dims, axes_of, axis_of, integers, new_shape, numpy_na
 from .._core.tensor_base import TensorBase, settle, wrap
 from .._core.views import record_view
 from .._kernels.arrays import Shape, along, copy_into, empty, empty_like
+from .checks import require_dimensions
 from .copying import allocate_like, clone
-from .promotion import require_dimensions
 from .slices import index_add_, index_select
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from .._kernels.arrays import Array, cast
 from .._kernels.implicit_slopes import beta_slope, gamma_slope
 from .._limits import finfo
 from .._random import Stream
-from .promotion import no_derivative, require_floating, require_same_type
+from .checks import no_derivative, require_floating, require_same_type
 from .shapes import broadcast_tensors
 
 if TYPE_CHECKING:

@@ -10,17 +10,8 @@ import numpy as np
 from .._core.recording import identity, record, require_tensor
 from .._core.writes import deliver, in_place, zero_gradient
 from .arithmetic import check_integer_division, div
-from .promotion import (
-    COMMON,
-    Operand,
-    compute,
-    is_boolean,
-    no_derivative,
-    require_floating,
-    require_integers,
-    require_some_tensor,
-    require_tensors,
-)
+from .checks import no_derivative, require_floating, require_integers, require_some_tensor, require_tensors
+from .promotion import COMMON, Operand, compute, is_boolean
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

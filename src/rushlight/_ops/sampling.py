@@ -18,9 +18,10 @@ from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._core.writes import write, zero_gradient
 from .._kernels.arrays import Array, copy_into, widen
 from .._random import NORMAL_BLOCK
+from .checks import require_floating
 from .copying import visible_order
 from .creation import as_number, chosen_type, created, empty, empty_like
-from .promotion import largest_finite, require_floating
+from .promotion import largest_finite
 
 if TYPE_CHECKING:
     from .._dtypes import dtype as DType

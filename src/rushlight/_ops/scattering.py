@@ -15,10 +15,11 @@ from .._core.tensor_base import TensorBase, wrap
 from .._core.writes import check_no_overlap, in_place, write
 from .._kernels.arrays import Array, copy_into, empty
 from .._kernels.lines import key_along
+from .checks import require_same_type
 from .copying import clone
 from .gather import check_index, combine_at, deliver_exactly, flat_places, gather
 from .joining import cat
-from .promotion import Number, Operand, checked_number, is_boolean, require_same_type, widened
+from .promotion import Number, Operand, checked_number, is_boolean, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

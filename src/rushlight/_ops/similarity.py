@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from .._core.recording import identity, record
 from .._core.shapes import broadcast_shapes_of, numpy_names
 from .._core.tensor_base import peek
-from .promotion import common_type, require_tensors
+from .checks import require_tensors
+from .promotion import common_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

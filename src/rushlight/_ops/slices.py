@@ -14,10 +14,11 @@ from .._core.writes import check_no_overlap, write
 from .._kernels import quiet
 from .._kernels.arrays import Array, along
 from .arithmetic import coefficient
+from .checks import require_same_type
 from .copying import clone
 from .gather import add_slices, check_range, deliver_exactly
 from .masking import fill_value
-from .promotion import Number, Operand, checked_number, require_same_type
+from .promotion import Number, Operand, checked_number
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -12,8 +12,9 @@ from .._core.tensor_base import donate, peek
 from .._core.writes import deliver, in_place
 from .._kernels import elementwise
 from .._kernels.elementwise import Function
+from .checks import require_floating
 from .comparison import where
-from .promotion import COMMON, compute, require_floating, widened
+from .promotion import COMMON, compute, widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -15,7 +15,8 @@ from .._core.writes import deliver
 from .._kernels import quiet
 from .._kernels import softmax as kernel
 from .._kernels.arrays import cast
-from .promotion import require_floating, widened
+from .checks import require_floating
+from .promotion import widened
 from .reductions import finish, spread_over
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from .._core.writes import deliver
 from .._kernels import quiet
 from .._kernels.arrays import Array
 from .._kernels.matmul import matmul
+from .checks import require_same_type
 from .matrices import LinAlgError, identity_like, lapack, require_lapack_matrices
-from .promotion import require_same_type
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

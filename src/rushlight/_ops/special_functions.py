@@ -13,18 +13,9 @@ from .._core.recording import record, require_tensor
 from .._core.writes import deliver, in_place
 from .._kernels import special
 from .._kernels.arrays import Array
+from .checks import no_derivative, require_floating, require_some_tensor, require_tensors
 from .comparison import where
-from .promotion import (
-    COMMON,
-    FLOATING,
-    Operand,
-    compute,
-    is_boolean,
-    no_derivative,
-    require_floating,
-    require_some_tensor,
-    require_tensors,
-)
+from .promotion import COMMON, FLOATING, Operand, compute, is_boolean
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -14,10 +14,10 @@ from .._core.shapes import axis_of, integers, listed, numpy_names
 from .._core.tensor_base import TensorBase
 from .._dtypes import promote_types
 from .._kernels.arrays import along
+from .checks import require_dimensions
 from .creation import zeros
 from .indexing import slice_view
 from .joining import cat, check_tensor_list, stack
-from .promotion import require_dimensions
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

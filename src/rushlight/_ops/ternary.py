@@ -11,17 +11,8 @@ from .._core.tensor_base import TensorBase
 from .._core.writes import deliver, in_place
 from .._kernels.arrays import Array
 from .arithmetic import coefficient
-from .promotion import (
-    COMMON,
-    Number,
-    Operand,
-    checked_number,
-    common_type,
-    compute,
-    require_floating,
-    require_same_type,
-    require_tensors,
-)
+from .checks import require_floating, require_same_type, require_tensors
+from .promotion import COMMON, Number, Operand, checked_number, common_type, compute
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

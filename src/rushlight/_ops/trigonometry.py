@@ -9,8 +9,9 @@ import numpy as np
 
 from .._core.recording import record
 from .._core.writes import deliver, in_place
+from .checks import require_floating, require_tensors
 from .comparison import where
-from .promotion import COMMON, FLOATING, compute, require_floating, require_tensors
+from .promotion import COMMON, FLOATING, compute
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -10,10 +10,11 @@ from .._core.tensor_base import wrap
 from .._core.writes import deliver
 from .._kernels import matmul as kernel
 from .arithmetic import mul
+from .checks import require_floating, require_same_type, require_tensors
 from .contractions import tensordot
 from .joining import stack
 from .products import check_dims
-from .promotion import require_floating, require_same_type, require_tensors, widened
+from .promotion import widened
 
 if TYPE_CHECKING:
     from .._tensor import Tensor

@@ -10,9 +10,10 @@ from ..._dtypes import dtype as DType
 from ..._ops import activations
 from ..._ops import piecewise_activations as piecewise
 from ..._ops import smooth_activations as smooth
+from ..._ops.checks import require_floating
 from ..._ops.creation import empty_like, zeros_like
 from ..._ops.piecewise_activations import hardshrink, prelu, rrelu_, softshrink, threshold_
-from ..._ops.promotion import require_floating, widened
+from ..._ops.promotion import widened
 from ..._ops.smooth_activations import celu_, elu_, gelu, logsigmoid, selu_, softplus
 from ..._tensor import Tensor
 

@@ -10,7 +10,8 @@ from ..._dtypes import bool as boolean
 from ..._dtypes import float32
 from ..._kernels.arrays import Shape
 from ..._ops.attention import attend, attention_weights
-from ..._ops.promotion import require_floating, require_same_type, widened
+from ..._ops.checks import require_floating, require_same_type
+from ..._ops.promotion import widened
 from ..._tensor import Tensor
 from ._dropout import dropout
 

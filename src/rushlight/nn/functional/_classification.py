@@ -13,7 +13,7 @@ from ..._core.tensor_base import array_of, wrap
 from ..._kernels import class_loss, quiet
 from ..._kernels.arrays import Array, runs_natively, widen
 from ..._ops import losses
-from ..._ops.promotion import require_floating, require_same_type
+from ..._ops.checks import require_floating, require_same_type
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced
 

@@ -9,8 +9,9 @@ import numpy as np
 from ..._core.recording import require_tensor
 from ..._core.shapes import integers
 from ..._kernels.arrays import Array
+from ..._ops.checks import require_floating
 from ..._ops.ctc import alignment_loss
-from ..._ops.promotion import require_floating, widened
+from ..._ops.promotion import widened
 from ..._tensor import Tensor
 from ._reduction import chosen_reduction, reduced
 

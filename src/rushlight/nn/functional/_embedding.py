@@ -8,7 +8,8 @@ from ..._core.recording import needs_grad, record, require_tensor
 from ..._core.tensor_base import wrap
 from ..._kernels import quiet
 from ..._kernels.arrays import Array, Shape, cast
-from ..._ops.promotion import require_floating, require_same_type, widened
+from ..._ops.checks import require_floating, require_same_type
+from ..._ops.promotion import widened
 from ..._tensor import Tensor
 
 __all__ = ["embedding", "embedding_bag"]

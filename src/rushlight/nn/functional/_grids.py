@@ -14,8 +14,9 @@ from ..._core.shapes import integers
 from ..._core.tensor_base import wrap
 from ..._kernels.arrays import Array, cast
 from ..._kernels.resampling import cubic_far, cubic_near
+from ..._ops.checks import require_floating, require_same_type
 from ..._ops.padding import pad
-from ..._ops.promotion import require_floating, require_same_type, widened
+from ..._ops.promotion import widened
 from ..._tensor import Tensor
 
 __all__ = ["affine_grid", "grid_sample"]

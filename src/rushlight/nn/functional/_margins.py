@@ -10,8 +10,9 @@ import numpy as np
 from ..._core.recording import needs_grad, require_tensor
 from ..._core.shapes import check_broadcasts_to
 from ..._core.tensor_base import wrap
+from ..._ops.checks import require_floating, require_same_type
 from ..._ops.comparison import where
-from ..._ops.promotion import require_floating, require_same_type, widened
+from ..._ops.promotion import widened
 from ..._ops.similarity import pairwise_distance
 from ..._ops.smooth_activations import logsigmoid
 from ..._tensor import Tensor

@@ -12,9 +12,10 @@ from ..._core.recording import require_tensor
 from ..._core.shapes import integers
 from ..._dtypes import float32
 from ..._kernels.arrays import is_half
+from ..._ops.checks import require_floating, require_same_type
 from ..._ops.normalization import batch_norm, check_norm_arguments, normalize_groups, normalize_rows
 from ..._ops.padding import pad
-from ..._ops.promotion import require_floating, require_same_type, widened
+from ..._ops.promotion import widened
 from ..._tensor import Tensor
 from ._pooling import avg_pool2d
 

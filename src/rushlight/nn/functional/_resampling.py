@@ -15,9 +15,10 @@ from ..._core.shapes import Dims
 from ..._dtypes import float64, uint8
 from ..._kernels.arrays import Shape
 from ..._kernels.resampling import Resampling, plan
+from ..._ops.checks import require_floating
 from ..._ops.convolution import images_like
 from ..._ops.pooling import adaptive_avg_pool
-from ..._ops.promotion import require_floating, widened
+from ..._ops.promotion import widened
 from ..._ops.shuffles import channel_shuffle, pixel_shuffle, pixel_unshuffle
 from ..._tensor import Tensor
 

@@ -9,7 +9,7 @@ from ..._core.recording import require_tensor
 from ..._core.shapes import Dims, integers, per_axis
 from ..._dtypes import int64
 from ..._kernels.arrays import Shape
-from ..._ops.promotion import require_floating
+from ..._ops.checks import require_floating
 from ..._tensor import Tensor
 
 __all__ = ["max_unpool1d", "max_unpool2d", "max_unpool3d"]

@@ -10,8 +10,9 @@ from ..._core.shapes import Dims
 from ..._core.tensor_base import wrap
 from ..._core.writes import deliver
 from ..._kernels.arrays import zeros
+from ..._ops.checks import require_same_type
 from ..._ops.products import linear
-from ..._ops.promotion import require_same_type, widened
+from ..._ops.promotion import widened
 from ..._ops.similarity import cosine_similarity, pairwise_distance
 from ..._tensor import Tensor
 

@@ -11,10 +11,10 @@ from typing import Any
 from ..._core.device import Device
 from ..._dtypes import dtype as DType
 from ..._ops import recurrent
+from ..._ops.checks import require_same_type
 from ..._ops.creation import empty
 from ..._ops.joining import cat, stack
 from ..._ops.products import linear
-from ..._ops.promotion import require_same_type
 from ..._tensor import Tensor
 from .. import functional as F
 from .. import init

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from ..._core.device import Device
 from ..._dtypes import dtype as DType
 from ..._ops import recurrent
+from ..._ops.checks import require_same_type
 from ..._ops.creation import empty
 from ..._ops.products import linear
-from ..._ops.promotion import require_same_type
 from ..._tensor import Tensor
 from .. import init
 from ..parameter import Parameter
