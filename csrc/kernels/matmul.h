@@ -11,31 +11,16 @@ namespace rushlight::RUSHLIGHT_ISA {
 constexpr Index kTaskRows = 144, kTaskColumns = 512, kMostKeptFloats = 2 * 1024 * 1024;
 // Beyond this, finer tasks slow the products of gpt and mlp on two cores.
 constexpr double kMostExtraMoves = 0.017;
+// A smaller product is done before its operands would reach another core (pinn at odd sizes).
+constexpr double kLeastSharedMultiplyAdds = 1024 * 1024;
 
 class Matmul {
  public:
   explicit Matmul(const MatrixProduct& product) : p_(product), panels_(column_panels(p_.columns)) {
-    const Index wanted = divide_up(
-        tasks_worth(1.0 * p_.batch * p_.rows * p_.depth * round_up(p_.columns, kLanes)), p_.batch);
-    Index row_cuts = divide_up(p_.rows, kTaskRows), depth_cuts = 1;
-    const Index task_columns = clamp(kMostKeptFloats / 8 / max(p_.depth, 1), 128, kTaskColumns);
-    Index column_cuts = divide_up(panels_.count, task_columns / panels_.size);
-    // A cut repeats the reading of an operand, or adds partial sums. These are its extra moves for
-    // each multiply-add. The cheapest cut is doubled while more tasks are wanted and worth it.
-    const double never = __builtin_inf(), left_moves = p_.left.row_step == 1 ? 3 : 1;
-    for (Index tasks; (tasks = row_cuts * column_cuts * depth_cuts) < wanted;) {
-      const double by_rows = p_.rows >= 4 * kTileRows * row_cuts ? 2.0 * row_cuts / p_.rows : never;
-      const double by_columns =
-          panels_.count > column_cuts ? left_moves * column_cuts / p_.columns : never;
-      const double by_depth =
-          p_.depth >= 2 * kDepthBlock * depth_cuts ? 4.0 * depth_cuts / p_.depth : never;
-      const double cost = __builtin_fmin(by_rows, __builtin_fmin(by_columns, by_depth));
-      if (cost == never || (cost > kMostExtraMoves && p_.batch * tasks >= 4)) break;
-      (cost == by_columns ? column_cuts : cost == by_rows ? row_cuts : depth_cuts) *= 2;
-    }
-    rows_ = Blocks(p_.rows, divide_up(p_.rows, row_cuts), kTileRows);
-    panel_groups_ = Blocks(panels_.count, divide_up(panels_.count, column_cuts));
-    parts_ = Blocks(p_.depth, divide_up(p_.depth, depth_cuts));
+    const Cuts cuts = choose_cuts();
+    rows_ = Blocks(p_.rows, divide_up(p_.rows, cuts.rows), kTileRows);
+    panel_groups_ = Blocks(panels_.count, divide_up(panels_.count, cuts.columns));
+    parts_ = Blocks(p_.depth, divide_up(p_.depth, cuts.depth));
   }
 
   void run() const {
@@ -45,24 +30,80 @@ class Matmul {
     // where the cores share no cache (gpt).
     const Index group_floats = panel_groups_.size * parts_.size * panels_.size;
     const bool keeps = rows_.count > 2 && p_.batch == 1 && group_floats <= kMostKeptFloats;
+    const Axis outer = keeps && major_axis() == kRows ? kDepth : major_axis();
     on_each_thread(parts_.count * panel_groups_.count * per_group, [&](Tasks& tasks) {
       const Scratch<float> kept(keeps ? group_floats : 0);
-      for (Index task, previous = -1; (task = tasks.take()) >= 0; previous = task / per_group) {
-        const Index group = task / per_group, part = group / panel_groups_.count;
-        multiply_block(task % per_group / rows_.count, rows_[task % rows_.count], parts_[part],
-                       panel_groups_[group % panel_groups_.count],
-                       {keeps ? static_cast<float*>(kept) : nullptr, keeps && group == previous},
-                       parts_.count > 1 ? partials + part * size : p_.out);
+      for (Index index, previous = -1; (index = tasks.take()) >= 0; previous = index / per_group) {
+        const Task task = task_at(index, outer);
+        multiply_block(
+            task.block / rows_.count, rows_[task.block % rows_.count], parts_[task.part],
+            panel_groups_[task.group],
+            {keeps ? static_cast<float*>(kept) : nullptr, keeps && index / per_group == previous},
+            parts_.count > 1 ? partials + task.part * size : p_.out);
       }
     });
     if (parts_.count > 1) join_partial_sums(partials, parts_.count, size, p_.out);
   }
 
  private:
+  enum Axis { kRows, kColumns, kDepth };
+
+  struct Cuts {
+    Index rows, columns, depth;
+  };
+
+  // A block of rows of some matrix, a group of panels, and a part of the depth.
+  struct Task {
+    Index block, group, part;
+  };
+
   struct KeptPanels {
     float* data;  // or null
     bool are_packed;
   };
+
+  // The axis that moves slowest in the memory of the largest of the three matrices. Threads divide
+  // this one, as they do in element-wise kernels, so that each finds its share in its own cache
+  // (mlp).
+  Axis major_axis() const {
+    if (p_.batch > 1 || p_.depth <= min(p_.rows, p_.columns)) return kRows;
+    if (p_.columns <= p_.rows) return p_.left.row_step == 1 ? kDepth : kRows;
+    return p_.right.row_step == 1 ? kColumns : kDepth;
+  }
+
+  Task task_at(Index index, Axis outer) const {
+    const Index blocks = p_.batch * rows_.count, groups = panel_groups_.count, parts = parts_.count;
+    if (outer == kRows) return {index / parts / groups, index / parts % groups, index % parts};
+    if (outer == kColumns) return {index % blocks, index / blocks / parts, index / blocks % parts};
+    return {index % blocks, index / blocks % groups, index / blocks / groups};
+  }
+
+  Cuts choose_cuts() const {
+    const double results = 1.0 * p_.batch * p_.rows * round_up(p_.columns, kLanes);
+    if (results * max(p_.depth, 16) < kLeastSharedMultiplyAdds) return {1, 1, 1};
+    const Index wanted = divide_up(tasks_worth(results * p_.depth), p_.batch);
+    const Index task_columns = clamp(kMostKeptFloats / 8 / max(p_.depth, 1), 128, kTaskColumns);
+    Cuts cuts{divide_up(p_.rows, kTaskRows), divide_up(panels_.count, task_columns / panels_.size),
+              1};
+    if (p_.batch == 1 && major_axis() == kRows && p_.rows >= 4 * kTileRows)
+      cuts.rows = max(cuts.rows, 2);
+    if (major_axis() == kColumns && panels_.count > 1) cuts.columns = max(cuts.columns, 2);
+    // A cut repeats the reading of an operand, or adds partial sums. These are its extra moves for
+    // each multiply-add. The cheapest cut is doubled while more tasks are wanted and worth it.
+    const double never = __builtin_inf(), left_moves = p_.left.row_step == 1 ? 3 : 1;
+    for (Index tasks; (tasks = cuts.rows * cuts.columns * cuts.depth) < wanted;) {
+      const double by_rows =
+          p_.rows >= 4 * kTileRows * cuts.rows ? 2.0 * cuts.rows / p_.rows : never;
+      const double by_columns =
+          panels_.count > cuts.columns ? left_moves * cuts.columns / p_.columns : never;
+      const double by_depth =
+          p_.depth >= 2 * kDepthBlock * cuts.depth ? 4.0 * cuts.depth / p_.depth : never;
+      const double cost = __builtin_fmin(by_rows, __builtin_fmin(by_columns, by_depth));
+      if (cost == never || (cost > kMostExtraMoves && p_.batch * tasks >= 4)) break;
+      (cost == by_columns ? cuts.columns : cost == by_rows ? cuts.rows : cuts.depth) *= 2;
+    }
+    return cuts;
+  }
 
   const float* right_at(Index matrix, Index k, Index column) const {
     const Matrices& right = p_.right;

@@ -25,10 +25,13 @@ constexpr std::size_t kLine = 64, kPage = 4096, kMiB = std::size_t{1} << 20;
 // Nothing is reused, so that AddressSanitizer knows where each block ends.
 constexpr std::size_t kSmallestCached = SIZE_MAX, kLargestKeptScratch = 0;
 #else
-// Below the first, malloc reuses memory well by itself.
-constexpr std::size_t kSmallestCached = 64 * 1024, kLargestKeptScratch = 2 * kMiB;
+// Below the first, malloc reuses memory well by itself. Above it, malloc would hand a step's arrays
+// back to the system and fault them in again (pinn at odd sizes).
+constexpr std::size_t kSmallestCached = 8 * 1024, kLargestKeptScratch = 2 * kMiB;
 #endif
-// The cache never holds more than this, nor lets the process outgrow its peak use by over half.
+// Smaller blocks come from malloc, since a process may have only so many mappings.
+constexpr std::size_t kSmallestMapped = 64 * 1024;
+// A cache never holds more than this, nor lets the process outgrow its peak use by over half.
 constexpr std::size_t kMostCachedBytes = 1024 * kMiB, kFreeAllowance = 16 * kMiB;
 constexpr std::size_t kMostCachedBlocks = 1024;
 
@@ -50,7 +53,7 @@ void* place(void* start, std::size_t offset, std::size_t capacity) {
 
 // Eight sizes to each doubling, so that batches of varying shape can share blocks.
 std::size_t size_class(std::size_t bytes) {
-  std::size_t grain = kPage;
+  std::size_t grain = kLine;
   while (grain * 16 < bytes) grain *= 2;
   return (bytes + grain - 1) / grain * grain;
 }
@@ -68,7 +71,19 @@ void* map_zeroed_pages(std::size_t bytes) {
 #endif
 }
 
-void unmap_block(void* data) {
+void* malloc_block(std::size_t capacity) {
+  const std::size_t total = capacity + sizeof(Header) + kLine;
+  char* start = static_cast<char*>(std::malloc(total));
+  char* data = static_cast<char*>(place(start, 0, capacity));
+#ifdef RUSHLIGHT_SANITIZE
+  if (data != nullptr)
+    ASAN_POISON_MEMORY_REGION(data + capacity, start + total - (data + capacity));
+#endif
+  return data;
+}
+
+void free_block(void* data) {
+  if (header(data).capacity < kSmallestMapped) return std::free(header(data).start);
 #ifdef _WIN32
   std::free(header(data).start);
 #else
@@ -80,15 +95,14 @@ class Cache {
  public:
   Cache() { blocks_.reserve(kMostCachedBlocks + 1); }
 
-  void* take(std::size_t bytes, bool* is_zeroed) {
-    const std::size_t capacity = size_class(bytes);
+  void* take(std::size_t capacity, bool* is_zeroed) {
     std::lock_guard<std::mutex> lock(mutex);
     void* data = reuse(capacity);
-    *is_zeroed = data == nullptr;
-    if (data == nullptr) data = map_block(capacity);
+    *is_zeroed = data == nullptr && capacity >= kSmallestMapped;
+    if (data == nullptr) data = new_block(capacity);
     if (data == nullptr) {
       shrink_to(0);
-      data = map_block(capacity);
+      data = new_block(capacity);
     }
     if (data == nullptr) return nullptr;
     used_ += capacity;
@@ -101,7 +115,7 @@ class Cache {
     const std::size_t capacity = header(data).capacity;
     std::lock_guard<std::mutex> lock(mutex);
     used_ -= capacity;
-    if (capacity > kMostCachedBytes) return unmap_block(data);
+    if (capacity > kMostCachedBytes) return free_block(data);
     blocks_.push_back({data, capacity});
     cached_ += capacity;
     shrink_to(kMostCachedBytes);
@@ -134,7 +148,8 @@ class Cache {
 
   // Blocks start at different lines of their page, or the operands of one loop would compete for
   // the same cache sets.
-  void* map_block(std::size_t capacity) {
+  void* new_block(std::size_t capacity) {
+    if (capacity < kSmallestMapped) return malloc_block(capacity);
     stagger_ = (stagger_ + 11) % (kPage / kLine - 1);
     return place(map_zeroed_pages(capacity + kPage), stagger_ * kLine, capacity);
   }
@@ -142,7 +157,7 @@ class Cache {
   void shrink_to(std::size_t bytes) {
     while (cached_ > bytes || blocks_.size() > kMostCachedBlocks) {
       cached_ -= blocks_.front().capacity;
-      unmap_block(blocks_.front().data);
+      free_block(blocks_.front().data);
       blocks_.erase(blocks_.begin());
     }
   }
@@ -151,25 +166,34 @@ class Cache {
   std::size_t cached_ = 0, used_ = 0, peak_ = 0, stagger_ = 0;
 };
 
-// Never destroyed, because arrays may outlive this library's destructors.
-Cache& cache = *new Cache;
+// Two, so that many small blocks cannot push the large ones out. They are never destroyed, because
+// arrays may outlive this library's destructors.
+Cache &small_blocks = *new Cache, &large_blocks = *new Cache;
+
+Cache& cache_for(std::size_t capacity) {
+  return capacity < kSmallestMapped ? small_blocks : large_blocks;
+}
 
 #ifndef _WIN32
-[[maybe_unused]] const int fork_handler = pthread_atfork(
-    [] { cache.mutex.lock(); }, [] { cache.mutex.unlock(); }, [] { cache.mutex.unlock(); });
+void lock_caches() {
+  small_blocks.mutex.lock();
+  large_blocks.mutex.lock();
+}
+
+void unlock_caches() {
+  large_blocks.mutex.unlock();
+  small_blocks.mutex.unlock();
+}
+
+[[maybe_unused]] const int fork_handler = pthread_atfork(lock_caches, unlock_caches, unlock_caches);
 #endif
 
 void* obtain(std::size_t bytes, bool* is_zeroed) {
   *is_zeroed = false;
   if (bytes > PTRDIFF_MAX / 2) return nullptr;
-  if (bytes >= kSmallestCached) return cache.take(bytes, is_zeroed);
-  const std::size_t total = bytes + sizeof(Header) + kLine;
-  char* start = static_cast<char*>(std::malloc(total));
-  char* data = static_cast<char*>(place(start, 0, bytes));
-#ifdef RUSHLIGHT_SANITIZE
-  if (data != nullptr) ASAN_POISON_MEMORY_REGION(data + bytes, start + total - (data + bytes));
-#endif
-  return data;
+  if (bytes < kSmallestCached) return malloc_block(bytes);
+  const std::size_t capacity = size_class(bytes);
+  return cache_for(capacity).take(capacity, is_zeroed);
 }
 
 struct ScratchStack {
@@ -206,11 +230,12 @@ void* reallocate(void* data, std::size_t bytes) noexcept {
 
 void release(void* data) noexcept {
   if (data == nullptr) return;
-  if (header(data).capacity >= kSmallestCached) return cache.give_back(data);
+  const std::size_t capacity = header(data).capacity;
+  if (capacity >= kSmallestCached) return cache_for(capacity).give_back(data);
   std::free(header(data).start);
 }
 
-std::size_t cached_bytes() { return cache.cached(); }
+std::size_t cached_bytes() { return small_blocks.cached() + large_blocks.cached(); }
 
 void* push_scratch(std::size_t bytes) {
   ScratchStack& stack = scratch;

@@ -112,9 +112,10 @@ def test_forked_child_can_compute():
 
 
 @needs_extension
-def test_freed_memory_is_reused_and_comes_back_zeroed_when_asked():
-    address = torch.ones(300_000).data_ptr()
-    zeros = torch.zeros(300_000)
+@pytest.mark.parametrize("size", [3000, 16_000, 300_000])
+def test_freed_memory_is_reused_and_comes_back_zeroed_when_asked(size):
+    address = torch.ones(size).data_ptr()
+    zeros = torch.zeros(size)
     assert zeros.data_ptr() == address
     assert not zeros.any()
 
