@@ -98,9 +98,7 @@ class Layer {
 
   // A gradient that fades over a long sequence would otherwise spend many steps among the slow
   // subnormal numbers.
-  static ALWAYS_INLINE Vector flushed(Vector gradient) {
-    return abs(gradient) < 1e-30f ? Vector{} : gradient;
-  }
+  static ALWAYS_INLINE Vector flushed(Vector gradient) { return zero_below(gradient, 1e-30f); }
 
   static ALWAYS_INLINE State state(const Recurrence& r, Index t, Index row, Index unit,
                                    Index lanes) {

@@ -11,6 +11,8 @@ constexpr float kInfinity = __builtin_inff();
 ALWAYS_INLINE Vector at_least(Vector value, Vector low) { return low > value ? low : value; }
 ALWAYS_INLINE Vector at_most(Vector value, Vector high) { return high < value ? high : value; }
 ALWAYS_INLINE Vector abs(Vector value) { return from_bits(bits(value) & 0x7fffffff); }
+
+ALWAYS_INLINE Vector zero_below(Vector x, float least) { return abs(x) < least ? Vector{} : x; }
 ALWAYS_INLINE Vector with_sign_of(Vector size, Vector sign) {
   return from_bits(bits(size) | (bits(sign) & ~0x7fffffff));
 }
