@@ -49,6 +49,9 @@ void transpose_block(float* target, Index target_step, const float* source, Inde
                      Index rows, Index columns) {
   for_each_vector(rows, [=](Index row, Index height) INLINE_LAMBDA {
     for_each_vector(columns, [=](Index column, Index width) INLINE_LAMBDA {
+      // The CPU does not foresee the jump to the next rows (conv1d in the layer sweep).
+      UNROLL for (int i = 0; i < kLanes; ++i)
+        __builtin_prefetch(source + (row + kLanes + i) * source_step + column, 0, 2);
       transpose_square(target + column * target_step + row, Stepped{target_step},
                        source + row * source_step + column, source_step, height, width,
                        Padded ? kLanes : height);

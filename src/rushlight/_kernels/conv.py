@@ -6,6 +6,7 @@ indexed (output channel, input channel within the group, ...).
 
 from __future__ import annotations
 
+import math
 import os
 
 import numpy as np
@@ -64,7 +65,7 @@ def input_gradient(grad: Array, weight: Array, bias: Array | None, window: Windo
         return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
     out = empty_channels_last((len(grad), weight.shape[1] * groups, *window.input_size))
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
-    grad = _readable(grad, len(weight) // groups, weight.shape[1])
+    grad = _readable(grad, len(weight) // groups, weight.shape[1], window, slides_over_it=False)
     backend.native.conv_input_gradient(grad, weight, bias, out, *_geometry(window, groups))
     return out
 
@@ -89,16 +90,32 @@ def _is_light_depthwise(weight: Array, groups: int, window: Window) -> bool:
     return len(weight) == groups and weight.size <= 9 * groups and window.output_size[-1] >= 24 * window.dilation[-1]
 
 
-def _readable(images: Array, channels: int, columns: int, window: Window | None = None) -> Array:
-    """Channels-last, unless the kernel would only undo that, or would skip most of the pixels.
+def _readable(images: Array, channels: int, columns: int, window: Window, slides_over_it: bool = True) -> Array:
+    """Channels-last, unless the kernel does better to gather from the images as they are.
 
     Each group sums over `channels` of these images, and makes `columns` channels of the result.
     """
-    if images.shape[1] <= _FEW_CHANNELS or (columns <= _FEW_CHANNELS and channels > 1):
+    if images.shape[1] <= _FEW_CHANNELS:
         return images
-    if window is not None and channels > 1 and window.kernel[0] < window.stride[0] and len(window.kernel) > 1:
-        return images
+    if channels > 1:
+        wants_planes = columns <= _FEW_CHANNELS
+        skips_lines = slides_over_it and window.kernel[0] < window.stride[0] and len(window.kernel) > 1
+        if wants_planes or skips_lines or (images.strides[-1] == images.itemsize and _has_long_lines(images, window)):
+            return images
     return channels_last(images)
+
+
+def _has_long_lines(images: Array, window: Window) -> bool:
+    """Whether to transpose a patch at a time, in the cache, which saves a pass over memory (layer sweep).
+
+    A patch holds its padding too, so it pays only where there is little. Winograd needs channels-last.
+    """
+    kernel, stride = window.kernel, window.stride
+    if images.shape[1] < 16 or (len(kernel) > 1 and kernel[-1] in (3, 5) and stride[-1] == 1):
+        return False
+    is_pointwise = max(*kernel, *stride) == 1 and window.input_size == window.output_size
+    line = math.prod(images.shape[2:]) if is_pointwise else images.shape[-1]
+    return line >= max(32, 8 * (kernel[-1] - 1) * window.dilation[-1])
 
 
 def _geometry(window: Window, groups: int) -> tuple[int, tuple[int, ...], tuple[int, ...], tuple[int, ...], bool]:
