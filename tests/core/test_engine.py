@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import rushlight as torch
+from rushlight import _kernels
 from tests.helpers import leaf
 
 
@@ -72,6 +73,35 @@ def test_dropped_graph_is_freed_without_cycle_collector():
         assert watcher() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.skipif(_kernels.missing_reason is not None, reason="only the extension can hide objects")
+@pytest.mark.parametrize("differentiate", [False, True])
+def test_deep_graph_is_hidden_from_the_collector_and_still_dies(differentiate):
+    batch = np.ones(1, dtype=np.float32)
+    watcher, factor, w = weakref.ref(batch), torch.from_numpy(batch), leaf([1.0])
+    gc.collect()
+    x, before = w, len(gc.get_objects())
+    for _ in range(20_000):
+        x = x * factor + w
+    gc.collect()
+    assert len(gc.get_objects()) - before < 60_000
+    if differentiate:
+        x.backward()
+        assert w.grad.item() == 20_001
+    del batch, factor, x
+    assert watcher() is None
+
+
+def test_cycle_through_an_ordinary_graph_is_collected():
+    for _ in range(10):
+        x = w = leaf([1.0])
+        for _ in range(1000):
+            x = x * w
+        w.result, watcher = x, weakref.ref(w)
+        del x, w
+        gc.collect()
+        assert watcher() is None
 
 
 def test_no_grad_in_one_thread_leaves_other_threads_recording():

@@ -18,6 +18,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._kernels.arrays import FLOAT32
+from .deep_graphs import DEEP, hide_if_deep
 from .grad_mode import mode
 from .graph import RELEASED, Edge, Gradient, Node, Saved, edge_of, save
 from .observers import Observer, announce, notify, observers
@@ -83,6 +84,8 @@ def rule_node(name: str, rules: Sequence[Rule], result: Tensor | None) -> RuleNo
         return None
     node = RuleNode(name, edges)
     node._rules = kept
+    if not node._sequence % DEEP and not observers:
+        hide_if_deep(node)
     return node
 
 

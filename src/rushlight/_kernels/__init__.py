@@ -4,10 +4,20 @@ The extension serves float32, and the 16-bit types by way of it. The twins serve
 and everything on a machine that has no extension.
 """
 
-from .backend import get_num_threads, instruction_set, instruction_sets, missing_reason, quiet, select, set_num_threads
+from .backend import (
+    get_num_threads,
+    hide_from_collector,
+    instruction_set,
+    instruction_sets,
+    missing_reason,
+    quiet,
+    select,
+    set_num_threads,
+)
 
 __all__ = [
     "get_num_threads",
+    "hide_from_collector",
     "instruction_set",
     "instruction_sets",
     "missing_reason",
