@@ -32,6 +32,18 @@ def test_run_behaves_like_python(tmp_path, program):
     assert ours.returncode in (1, 3)
 
 
+def test_objects_are_finalized_at_exit(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import torch\n"
+        "class Last:\n    def __del__(self): print('finalized')\n"
+        "log, last = open('log.txt', 'w'), Last()\n"
+        "last.cycle = last\n"
+        "log.write('never closed')\n"
+    )
+    assert rushlight("run", "script.py", folder=tmp_path).stdout == "finalized\n"
+    assert (tmp_path / "log.txt").read_text() == "never closed"
+
+
 def test_torch_and_its_submodules_are_rushlights_own(tmp_path):
     (tmp_path / "script.py").write_text(
         "import torch.nn.functional as F, torch, rushlight\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import gc
 import os
 import pkgutil
 import runpy
@@ -56,6 +57,8 @@ def _run_as_main(name: str, set_argv: bool) -> None:
 
 def _run(argv: list[str], search_first: str, execute: Callable[[ModuleType], None]) -> int:
     alias_torch()
+    # What is loaded so far stays for good. Searching it for cycles, above all at exit, is an eighth of a short run.
+    gc.freeze()
     sys.argv[:] = argv
     if not sys.flags.safe_path:
         sys.path[0] = search_first
