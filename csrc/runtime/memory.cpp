@@ -6,7 +6,10 @@
 #include <cstring>
 #include <mutex>
 #include <new>
+#include <utility>
 #include <vector>
+
+#include "thread_pool.h"
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -196,6 +199,23 @@ void* obtain(std::size_t bytes, bool* is_zeroed) {
   return cache_for(capacity).take(capacity, is_zeroed);
 }
 
+// On all threads, so that each has its stretch in its own cache for the kernel that follows.
+void clear(char* data, Index bytes) noexcept {
+  constexpr Index kStretch = 256 * 1024;
+  const std::pair<char*, Index> block{data, bytes};
+  const auto work = [](const void* context, Tasks& tasks) {
+    const auto [start, size] = *static_cast<const std::pair<char*, Index>*>(context);
+    for (Index task; (task = tasks.take()) >= 0;)
+      std::memset(start + task * kStretch, 0, std::min(Index{kStretch}, size - task * kStretch));
+  };
+  try {
+    if (bytes >= 2 * kStretch) return run_tasks((bytes + kStretch - 1) / kStretch, work, &block);
+  } catch (const std::bad_alloc&) {
+    // There is no memory to start the threads with.
+  }
+  std::memset(data, 0, bytes);
+}
+
 struct ScratchStack {
   ~ScratchStack() {
     for (void* block : blocks) release(block);
@@ -216,7 +236,7 @@ void* allocate(std::size_t bytes) noexcept {
 void* allocate_zeroed(std::size_t bytes) noexcept {
   bool is_zeroed;
   void* data = obtain(bytes, &is_zeroed);
-  if (data != nullptr && !is_zeroed) std::memset(data, 0, bytes);
+  if (data != nullptr && !is_zeroed) clear(static_cast<char*>(data), bytes);
   return data;
 }
 

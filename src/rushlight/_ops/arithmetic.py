@@ -168,13 +168,21 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
         raise RuntimeError(f"Integers to negative integer powers are not allowed, but got the power {power}")
     if power == 2 and type(power) is int and not is_boolean(input):
         result = compute(np.multiply, COMMON, input, input)
-    elif power not in (2, 3, 0.5, -0.5) and type(power) in (int, float) and input.dtype is float32:  # type: ignore[union-attr]
-        result = compute(elementwise.raised, COMMON, input, parameters=(power,))
+    elif type(power) in (int, float) and input.dtype is float32:  # type: ignore[union-attr]
+        result = _float32_power(input, power)
     else:
         if input._array.dtype.kind in "iu":  # type: ignore[union-attr]
             check_integers_fit(input, power)
         result = compute(lambda x, _: _small_power(x, power), COMMON, input, power)
     return deliver(record("PowBackward0", result, (input, lambda grad, x: _power_rule(grad, x, power), input)), out)
+
+
+def _float32_power(x: Operand, power: float) -> Tensor:
+    if power in (2, 3):
+        return compute(elementwise.scaled_product, COMMON, x, x, x if power == 3 else 1, parameters=(1,))
+    if power in (0.5, -0.5):
+        return compute(np.sqrt if power > 0 else elementwise.inverse_sqrt, COMMON, x)
+    return compute(elementwise.raised, COMMON, x, parameters=(power,))
 
 
 def _small_power(x: Array, power: Number) -> Any:
@@ -236,7 +244,8 @@ def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`1 / input`."""
-    result = compute(np.reciprocal, FLOATING, input)
+    require_tensor("reciprocal", input)
+    result = compute(np.divide, FLOATING, 1, input)
     return deliver(record("ReciprocalBackward0", result, (input, lambda grad, y: -grad * (y * y), result)), out)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _dtypes
 from .._core.grad_mode import mode
-from .._core.recording import record, require_tensor
+from .._core.recording import identity, record, require_tensor
 from .._core.shapes import Dims, axes_of, numpy_names
 from .._core.tensor_base import wrap, wrap_shared
 from .._core.writes import deliver
@@ -75,6 +75,9 @@ def sum(
     out: Tensor | None = None,
 ) -> Tensor:
     """The sum over `dim`, or over everything."""
+    if dim is None and dtype is None and not keepdim and out is None and getattr(input, "dtype", 0) is _dtypes.bool:
+        # Counting takes a tenth of the time of widening and adding.
+        return record("SumBackward0", wrap(np.int64(np.count_nonzero(input._array))), (input, identity))
     input = accumulating("sum", input, dtype, out)
     shape = input._array.shape
     axes = axes_of(dim, len(shape))
