@@ -97,7 +97,7 @@ class Matmul {
       const double by_columns =
           panels_.count > cuts.columns ? left_moves * cuts.columns / p_.columns : never;
       const double by_depth =
-          p_.depth >= 2 * kDepthBlock * cuts.depth ? 4.0 * cuts.depth / p_.depth : never;
+          p_.depth >= 2 * kDepthBlock * cuts.depth ? 16.0 * cuts.depth / p_.depth : never;
       const double cost = __builtin_fmin(by_rows, __builtin_fmin(by_columns, by_depth));
       if (cost == never || (cost > kMostExtraMoves && p_.batch * tasks >= 4)) break;
       (cost == by_columns ? cuts.columns : cost == by_rows ? cuts.rows : cuts.depth) *= 2;
@@ -126,17 +126,21 @@ class Matmul {
                       float* out) const {
     const Matrices& left = p_.left;
     const Blocks depths(part.count, kDepthBlock, kLanes);
-    // A transposed left operand would cost a new page at every step of the depth.
-    const bool packs_left =
-        left.row_step == 1 && left.column_step * depths.size > 128 * kDepthBlock;
+    // A transposed left operand would cost a new cache line at every step of the depth. Enough
+    // columns repay turning it round (the weight gradients of gpt and lstm).
+    const bool packs_left = left.row_step == 1 && group.count * panels_.size > 64 &&
+                            left.column_step * depths.size > 32 * kDepthBlock;
+    const Index left_pitch = spread_pitch(depths.size);
     // The right operand is read in place if it is already compact, or is read only once.
     const bool right_is_usable = p_.right.column_step == 1 && p_.columns % kLanes == 0 &&
                                  (p_.right.row_step <= kPanelColumns || rows.count <= kTileRows);
-    Scratch<float> left_block(packs_left ? depths.size * spread_pitch(rows.count) : 0);
+    Scratch<float> left_block(packs_left ? rows.count * left_pitch : 0);
     Scratch<float> right_block(depths.size * panels_.size);
 
     Panel<Stepped> panel{};
     panel.rows = rows.count;
+    panel.left_rows = {packs_left ? left_pitch : left.row_step};
+    panel.left_depth = {packs_left ? 1 : left.column_step};
     panel.out_rows = {p_.columns};
     for (Index block = 0; block < depths.count; ++block) {
       const Range depth{part.first + depths[block].first, depths[block].count};
@@ -144,11 +148,9 @@ class Matmul {
       panel.accumulate = block > 0;
       panel.left = left.data + matrix * left.batch_step + rows.first * left.row_step +
                    depth.first * left.column_step;
-      panel.left_rows = {left.row_step};
-      panel.left_depth = {packs_left ? spread_pitch(rows.count) : left.column_step};
       if (packs_left) {
-        pack_block(left_block, panel.left_depth.step, panel.left, depth.count, left.column_step,
-                   rows.count, 1);
+        pack_block(left_block, left_pitch, panel.left, rows.count, 1, depth.count,
+                   left.column_step);
         panel.left = left_block;
       }
       for (Index index = group.first; index < group.end(); ++index) {

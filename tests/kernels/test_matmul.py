@@ -30,3 +30,9 @@ def test_matmul_that_splits_its_depth():
         random_array(1, 9001, 20),
         random_array(2, 20),
     )
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(151, 263, 67), (37, 2300, 131), (301, 59, 530)])
+def test_matmul_that_turns_its_left_operand_round(rows, depth, columns):
+    arrays = random_array(0, depth, rows), random_array(1, depth, columns), random_array(2, columns)
+    assert_matches_twin(lambda a, b, bias: matmul(a.T, b, bias), *arrays)
