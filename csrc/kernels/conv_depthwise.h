@@ -15,6 +15,7 @@ struct Line {
     const Index front = deep.origin + z * deep.stride, top = high.origin + y * high.stride;
     results = c.result(pass, image, z, y, 0);
     source = pixel_offset(c.source, image, front, top, 0);
+    below = source + high.taps * high.dilation * c.source.step[1];
     taps[0] = inside(front, deep.dilation, deep.taps, c.source.size[0]);
     taps[1] = inside(top, high.dilation, high.taps, c.source.size[1]);
   }
@@ -30,7 +31,7 @@ struct Line {
   }
 
   float* results;
-  Index source;
+  Index source, below;  // `below` starts the rows that only the next line reads
   Range taps[2];
 };
 
@@ -127,7 +128,12 @@ class DepthwiseCorrelation {
     const std::size_t width = c_.source.size[2];
     const float *source = c_.source.data, *bias = c_.bias;
     float* results = line.results + x * result_step;
+    const float* upcoming = source + (line.below + x * Stride * Stride * pixel_step);
     for_each_vector(c_.groups, [=](Index channel, Index lanes) INLINE_LAMBDA {
+      // These loads hop between pixels, which the CPU does not foresee (the layer sweep).
+      constexpr Index kNewPixels = Run * Stride * Stride;
+      prefetch_run(upcoming + channel * kNewPixels, kNewPixels * kLanes);
+      prefetch_run(results + 2 * Run * result_step + channel * Run, Run * kLanes);
       Vector sums[Run], weights[Taps];
       UNROLL for (int r = 0; r < Run; ++r)
         sums[r] = bias ? load(bias + channel, lanes) : Vector{};
@@ -196,8 +202,18 @@ inline void depthwise_weight_gradient(const Correlation& c) {
     for (Index index = parts[part].first; index < parts[part].end(); ++index) {
       const Line line(c, pass, index);
       for (Index s = 0; s < stretches.count; ++s) {
+        // Each tap sends for a share of what comes next (mobile).
+        const Index new_floats = wide.stride * pass.axis[1].stride * c.source.step[2];
+        const float* pixels = c.source.data + (line.below + stretches[s].first * new_floats);
+        const float* gradients = line.results + stretches[s].end() * c.target.step[2];
+        const Index pixel_share = divide_up(stretches[s].count * new_floats, c.taps),
+                    gradient_share = divide_up(stretches[s].count * c.target.step[2], c.taps);
         line.for_each_tap_row(c, pass, [&](Index z, Index y, Index row) {
           for (Index x = 0; x < wide.taps; ++x) {
+            prefetch_run(pixels, pixel_share);
+            prefetch_run(gradients, gradient_share);
+            pixels += pixel_share;
+            gradients += gradient_share;
             const Index origin = wide.origin + stretches[s].first * wide.stride + x * wide.dilation;
             const Range real = inside(origin, wide.stride, stretches[s].count, c.source.size[2]);
             if (real.count == 0) continue;

@@ -22,8 +22,6 @@ constexpr Index kDepthBlock = 256;
 // The narrowest tile is taller, for enough independent sums to hide the latency of an addition.
 constexpr int tile_rows(int vectors) { return vectors == 1 ? 8 : kTileRows; }
 
-constexpr Index kLineFloats = 16;
-
 // Memory to prefetch. Each of the first `tiles` asks for one cache line at each step of the depth.
 struct Upcoming {
   static Upcoming run(const float* start, Index floats, Index depth) {

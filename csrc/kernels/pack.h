@@ -16,6 +16,13 @@ struct Listed {
   ALWAYS_INLINE Index operator[](Index i) const { return offsets[i]; }
 };
 
+constexpr Index kLineFloats = 16;
+
+// Sends for a run that may reach outside its array, which a prefetch does not mind.
+ALWAYS_INLINE void prefetch_run(const float* start, Index length) {
+  for (Index i = 0; i < length; i += kLineFloats) __builtin_prefetch(start + i, 0, 2);
+}
+
 ALWAYS_INLINE void copy_run(float* target, const float* source, Index length) {
   for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA {
     store(target + i, load(source + i, count), count);
