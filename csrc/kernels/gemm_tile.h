@@ -150,12 +150,14 @@ __attribute__((noinline)) void multiply_rows(const AnyPanel& panel, Index row) {
       gemm_tile<Rows, Vectors, true>(panel, row, next.start + tile * next.tile_step,
                                      next.line_step);
   }
-  // A last tile of one or two rows would have too few independent sums, so the last two tiles
-  // share.
+  // A last tile of under four rows has too few independent sums, so the last two tiles share.
   const Index rest = (panel.rows - row) % Rows;
-  const bool shares = Rows == kTileRows && 0 < rest && rest <= 2;
+  const bool shares = Rows == kTileRows && 0 < rest && rest <= 3;
   for (const Index end = panel.rows - (shares ? Rows : 0); row + Rows <= end; row += Rows)
     gemm_tile<Rows, Vectors, false>(panel, row);
+  if constexpr (Rows == kTileRows) {
+    if (shares && rest < 3) return multiply_rows<4, Vectors>(panel, row);
+  }
   if constexpr (Rows > 1) {
     if (row < panel.rows) multiply_rows<Rows - 1, Vectors>(panel, row);
   }

@@ -10,6 +10,9 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 // A weight up to this size stays in each core's L2 cache (lstm and its neighbours).
 constexpr Index kCachedWeightFloats = 160 * 1024;
+// One up to this size comes fast enough from the L3 cache, given so many samples (lstm at widths
+// from 232 to 512).
+constexpr Index kStreamedWeightFloats = 1024 * 1024, kLeastStreamingSamples = 16;
 // Units a task when a larger weight is shared out (lstm's wider neighbour).
 constexpr Index kUnitsPerTask = 128;
 
@@ -181,7 +184,8 @@ class Layer {
   template <class Step>
   void walk(Index turns, const Step& step) const {
     const Index weights = kGates * r_.units * r_.units;
-    if (weights <= kCachedWeightFloats) {
+    const bool streams = r_.batch >= kLeastStreamingSamples;
+    if (weights <= (streams ? kStreamedWeightFloats : kCachedWeightFloats)) {
       const Index tasks = 2 * divide_up(r_.batch, 6 * kTileRows);
       const Blocks rows(r_.batch, divide_up(r_.batch, tasks));
       return parallel_ranges(rows.count, turns * rows.size * weights / 16, [&](Range range) {

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import rushlight as torch
@@ -47,6 +47,7 @@ def test_causal_attention_ignores_the_future_exactly():
     st.booleans(),
     st.sampled_from([np.s_[:], np.s_[:1], np.s_[-1:]]),
 )
+@example(("lstm", 4), 2, 53, 517, False, np.s_[:])  # shared out by units and by samples at once
 def test_recurrence(cell, length, batch, units, reverse, used):
     name, count = cell
 
