@@ -11,6 +11,11 @@ namespace rushlight::RUSHLIGHT_ISA {
 constexpr Index kTaskRows = 144, kTaskColumns = 512, kMostKeptFloats = 2 * 1024 * 1024;
 // Beyond this, finer tasks slow the products of gpt and mlp on two cores.
 constexpr double kMostExtraMoves = 0.017;
+// What a partial sum costs, in moves: it goes out to the L3 cache and back (lstm).
+constexpr double kPartialSumMoves = 16;
+// Turning a transposed left operand round pays beyond so many columns, if a block of its depth
+// spans so many floats (the weight gradients of gpt, lstm and mlp).
+constexpr Index kMostUnpackedColumns = 64, kMostUnpackedSpan = 32 * kDepthBlock;
 // A smaller product is done before its operands would reach another core (pinn at odd sizes).
 constexpr double kLeastSharedMultiplyAdds = 1024 * 1024;
 
@@ -96,8 +101,9 @@ class Matmul {
           p_.rows >= 4 * kTileRows * cuts.rows ? 2.0 * cuts.rows / p_.rows : never;
       const double by_columns =
           panels_.count > cuts.columns ? left_moves * cuts.columns / p_.columns : never;
-      const double by_depth =
-          p_.depth >= 2 * kDepthBlock * cuts.depth ? 16.0 * cuts.depth / p_.depth : never;
+      const double by_depth = p_.depth >= 2 * kDepthBlock * cuts.depth
+                                  ? kPartialSumMoves * cuts.depth / p_.depth
+                                  : never;
       const double cost = __builtin_fmin(by_rows, __builtin_fmin(by_columns, by_depth));
       if (cost == never || (cost > kMostExtraMoves && p_.batch * tasks >= 4)) break;
       (cost == by_columns ? cuts.columns : cost == by_rows ? cuts.rows : cuts.depth) *= 2;
@@ -126,10 +132,10 @@ class Matmul {
                       float* out) const {
     const Matrices& left = p_.left;
     const Blocks depths(part.count, kDepthBlock, kLanes);
-    // A transposed left operand would cost a new cache line at every step of the depth. Enough
-    // columns repay turning it round (the weight gradients of gpt and lstm).
-    const bool packs_left = left.row_step == 1 && group.count * panels_.size > 64 &&
-                            left.column_step * depths.size > 32 * kDepthBlock;
+    // A transposed left operand would cost a new cache line at every step of the depth.
+    const bool packs_left = left.row_step == 1 &&
+                            group.count * panels_.size > kMostUnpackedColumns &&
+                            left.column_step * depths.size > kMostUnpackedSpan;
     const Index left_pitch = spread_pitch(depths.size);
     // The right operand is read in place if it is already compact, or is read only once.
     const bool right_is_usable = p_.right.column_step == 1 && p_.columns % kLanes == 0 &&

@@ -13,7 +13,7 @@ constexpr Index kCachedWeightFloats = 160 * 1024;
 // One up to this size comes fast enough from the L3 cache, given so many samples (lstm at widths
 // from 232 to 512).
 constexpr Index kStreamedWeightFloats = 1024 * 1024, kLeastStreamingSamples = 16;
-// Units a task when a larger weight is shared out (lstm's wider neighbour).
+// Units a task when a larger weight is shared out (lstm at width 232, with AVX-512).
 constexpr Index kUnitsPerTask = 128;
 
 ALWAYS_INLINE float* at(const Steps& steps, Index time, Index row, Index column) {
@@ -179,8 +179,8 @@ class Layer {
   }
 
   // Calls step(turn, rows, panels) for everything, turn after turn. Samples are independent, so
-  // with a small weight each task takes a few through the whole sequence. A large weight is instead
-  // shared out by units, and the threads meet after every turn.
+  // where the caches can supply the weight, each task takes a few through the whole sequence.
+  // Otherwise the weight is shared out by units, and the threads meet after every turn.
   template <class Step>
   void walk(Index turns, const Step& step) const {
     const Index weights = kGates * r_.units * r_.units;
