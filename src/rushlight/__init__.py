@@ -5,8 +5,8 @@ from math import e, inf, nan, pi
 
 from ._base import late as _late
 
-with _late.collector_paused():
-    from . import autograd, linalg, nn, optim, random, special, testing, utils
+with _late.young_collections_only():
+    from . import autograd, nn, random
 
 from ._base import moved as _moved
 from ._base.devices import *
@@ -62,14 +62,13 @@ chalf, cfloat, cdouble = complex32, complex64, complex128
 newaxis = None
 legacy_contiguous_format = contiguous_format  # noqa: F405
 Storage = FloatStorage  # noqa: F405
-_segment_reduce = segment_reduce  # noqa: F405
 
 _late.reach_standins(__name__)
 _LATE_MODULES = """
     _C __config__ _dynamo _higher_order_ops _inductor _tensor_str _utils accelerator amp ao backends compiler cpu cuda
-    debug distributed distributions export fft func functional futures fx hub jit library masked mps multiprocessing
-    onnx overrides profiler quantization return_types serialization signal sparse storage torch_version types version
-    vision xpu
+    debug distributed distributions export fft func functional futures fx hub jit library linalg masked mps
+    multiprocessing onnx optim overrides profiler quantization return_types serialization signal sparse special storage
+    testing torch_version types utils version vision xpu
 """.split()  # noqa: SIM905
 _LATE_NAMES = {
     "_assertions": """
@@ -79,6 +78,7 @@ _LATE_NAMES = {
     "_ops.sparse.construction": "sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor",
     "_ops.sparse.products": "dsmm hspmm smm spmm sspaddmm",
     "_ops.sparse.index_conversion": "_convert_indices_from_coo_to_csr _convert_indices_from_csr_to_coo",
+    "_rarer_functions": "_segment_reduce",
     "_streams": "Event Stream",
     "_symbolic": "sym_float sym_int sym_max sym_min sym_not",
     "library._namespaces": "ops",
@@ -115,7 +115,9 @@ _LATE_NAMES = {
     "autograd.anomaly_mode": "is_anomaly_check_nan_enabled is_anomaly_enabled set_anomaly_enabled",
     "serialization": "load save",
 }
-_late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES)
+if not _typing.TYPE_CHECKING:
+    __all__ = [*_late.gathered(globals()), "linalg", "optim", "special", "testing", "utils"]
+_late.load_on_first_use(__name__, _LATE_MODULES, _LATE_NAMES, rest="_rarer_functions")
 
 if _typing.TYPE_CHECKING:
     from . import (
@@ -132,9 +134,11 @@ if _typing.TYPE_CHECKING:
         fx,
         hub,
         library,
+        linalg,
         masked,
         multiprocessing,
         onnx,
+        optim,
         overrides,
         profiler,
         quantization,
@@ -142,9 +146,12 @@ if _typing.TYPE_CHECKING:
         serialization,
         signal,
         sparse,
+        special,
         storage,
+        testing,
         torch_version,
         types,
+        utils,
         vision,
     )
     from ._base.quantization import *
@@ -154,6 +161,7 @@ if _typing.TYPE_CHECKING:
     from ._ops.quantized.linear import ScriptObject
     from ._ops.sparse.construction import *
     from ._ops.sparse.products import *
+    from ._rarer_functions import *
     from .amp import GradScaler
     from .amp.autocast_mode import *
     from .autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
@@ -167,6 +175,3 @@ if _typing.TYPE_CHECKING:
     from .func import vmap
     from .library._namespaces import ops
     from .serialization import load, save
-
-if not _typing.TYPE_CHECKING:
-    __all__ = _late.gathered(globals())

@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ._base import devices, dtypes, not_yet
+from ._base import devices, dtypes, late, not_yet
 from ._core import dispatch, graph
 from ._core.native_classes import bind_native_classes
 from ._core.recording import require_tensor
@@ -17,12 +17,9 @@ from ._core.torch_function import keep_subclass, opted_out
 from ._kernels.fast_paths import fast_path
 from ._kernels.primitives import has_values
 from ._ops.complex import parts
-from ._ops.fft import short_time
-from ._ops.index import enumeration, getitem_setitem, index_select_add, masking, replacing
 from ._ops.index import gather as gathering
+from ._ops.index import getitem_setitem, index_select_add, masking
 from ._ops.index import scatter as scattering
-from ._ops.linalg import addmm as added_products
-from ._ops.linalg import householder, matrix_functions, older_forms, solvers, vector_products
 from ._ops.linalg import matmul as products
 from ._ops.nn import softmax as softmaxes
 from ._ops.pointwise import (
@@ -31,29 +28,14 @@ from ._ops.pointwise import (
     arithmetic,
     comparison,
     exponential,
-    float_parts,
     logic,
     piecewise_activations,
     rounding,
-    special_functions,
     trigonometry,
 )
 from ._ops.random import distributions, rand_randn
-from ._ops.reduce import (
-    cumulative,
-    diff_trapezoid,
-    min_max,
-    norms,
-    quantiles,
-    searching,
-    segments,
-    sorting,
-    sum_mean,
-    unique_histogram,
-    variance,
-)
-from ._ops.shape import cat_split, diagonals, flip_roll_repeat, stacking, views
-from ._ops.sparse import methods as sparse
+from ._ops.reduce import cumulative, min_max, norms, searching, sorting, sum_mean, variance
+from ._ops.shape import cat_split, diagonals, flip_roll_repeat, views
 from ._ops.tensor import (
     as_strided_resize,
     attributes,
@@ -61,7 +43,6 @@ from ._ops.tensor import (
     conversion,
     copying,
     creation,
-    dlpack,
     legacy_types,
     memory_sharing,
     operators,
@@ -70,7 +51,39 @@ from ._ops.tensor import (
     storages,
     wrappers,
 )
-from ._ops.tensor import older_forms as older_methods
+
+# The methods from these modules load on first use.
+if TYPE_CHECKING:
+    from ._ops.fft import short_time
+    from ._ops.index import enumeration, replacing
+    from ._ops.linalg import addmm as added_products
+    from ._ops.linalg import householder, matrix_functions, older_forms, solvers, vector_products
+    from ._ops.pointwise import float_parts, special_functions
+    from ._ops.reduce import diff_trapezoid, quantiles, segments, unique_histogram
+    from ._ops.shape import stacking
+    from ._ops.sparse import methods as sparse
+    from ._ops.tensor import dlpack
+    from ._ops.tensor import older_forms as older_methods
+else:
+    short_time = late.Members("rushlight._ops.fft.short_time")
+    enumeration = late.Members("rushlight._ops.index.enumeration")
+    replacing = late.Members("rushlight._ops.index.replacing")
+    added_products = late.Members("rushlight._ops.linalg.addmm")
+    householder = late.Members("rushlight._ops.linalg.householder")
+    matrix_functions = late.Members("rushlight._ops.linalg.matrix_functions")
+    older_forms = late.Members("rushlight._ops.linalg.older_forms")
+    solvers = late.Members("rushlight._ops.linalg.solvers")
+    vector_products = late.Members("rushlight._ops.linalg.vector_products")
+    float_parts = late.Members("rushlight._ops.pointwise.float_parts")
+    special_functions = late.Members("rushlight._ops.pointwise.special_functions")
+    diff_trapezoid = late.Members("rushlight._ops.reduce.diff_trapezoid")
+    quantiles = late.Members("rushlight._ops.reduce.quantiles")
+    segments = late.Members("rushlight._ops.reduce.segments")
+    unique_histogram = late.Members("rushlight._ops.reduce.unique_histogram")
+    stacking = late.Members("rushlight._ops.shape.stacking")
+    sparse = late.Members("rushlight._ops.sparse.methods")
+    dlpack = late.Members("rushlight._ops.tensor.dlpack")
+    older_methods = late.Members("rushlight._ops.tensor.older_forms")
 
 
 def _conversion(target: dtypes.dtype) -> Callable[[Tensor], Tensor]:

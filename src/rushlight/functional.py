@@ -1,18 +1,14 @@
 """Some ops under a second path that PyTorch gives them."""
 
-from ._functions import (
+from ._functions import broadcast_shapes, broadcast_tensors, cdist, norm, split
+from ._rarer_functions import (
     atleast_1d,
     atleast_2d,
     atleast_3d,
     block_diag,
-    broadcast_shapes,
-    broadcast_tensors,
     cartesian_prod,
-    cdist,
     einsum,
     meshgrid,
-    norm,
-    split,
     tensordot,
     unique,
     unique_consecutive,

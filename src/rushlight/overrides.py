@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Self, TypeVar
@@ -99,6 +100,12 @@ def _by_function() -> dict[Any, Op]:
     return {op._reported if op.__name__.partition(".")[2] else op: op for op in OPS.values()}
 
 
+def _load_all_ops() -> None:
+    for namespace in ("_rarer_functions", "fft", "linalg", "nn.functional._rarer", "special"):
+        importlib.import_module(f".{namespace}", __package__)
+    inspect.getmembers(Tensor)
+
+
 def resolve_name(f: Callable[..., Any]) -> str | None:
     """Such as `torch.Tensor.add`; None for anything but a public op."""
     op = f if hasattr(f, "_key") else _by_function().get(f)
@@ -117,11 +124,13 @@ def get_default_nowrap_functions() -> set[Callable[..., Any]]:
 
 def get_ignored_functions() -> set[Callable[..., Any]]:
     """The ops that ask no argument: those that take no tensor, and those that convert one."""
+    _load_all_ops()
     return {op for op in OPS.values() if op._key in FACTORIES}
 
 
 def get_overridable_functions() -> dict[Any, list[Callable[..., Any]]]:
     """The other ops, by the module, class or attribute that holds them."""
+    _load_all_ops()
     found: dict[Any, list[Callable[..., Any]]] = {}
     for function, op in _by_function().items():
         if op._key not in FACTORIES:
@@ -136,4 +145,5 @@ def get_testing_overrides() -> dict[Callable[..., Any], Callable[..., int]]:
     def dummy(op: Op) -> Callable[..., int]:
         return functools.wraps(op.__wrapped__)(lambda *_args, **_kwargs: -1)
 
+    _load_all_ops()
     return {function: dummy(op) for function, op in _by_function().items() if op._key not in FACTORIES}

@@ -67,6 +67,9 @@ def test_missing_program(tmp_path):
 
 def test_import_loads_little_and_sets_no_alias():
     unwanted = ["torch", "ml_dtypes", "numpy.random", "multiprocessing", "rushlight.cuda", "rushlight.nn.parallel"]
+    unwanted += [
+        f"rushlight.{name}" for name in ("_kernels.fft", "_kernels.sparse", "_kernels.eigen", "nn.modules.rnn")
+    ]
     code = f"import sys, rushlight; print([m for m in {unwanted} if m in sys.modules])"
     assert python("-c", code).stdout == "[]\n"
 

@@ -10,15 +10,19 @@ import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 from . import not_yet, placeholders
 
 
 @contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """What an import makes stays alive, so searching it for cycles only adds a tenth to the start."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def young_collections_only() -> Iterator[None]:
+    """What an import makes stays alive, so searching it for cycles again and again only slows the start.
+
+    The first search pays: it drops half the objects, the tuples of constants, from the searches at exit.
+    """
+    thresholds, never = gc.get_threshold(), 2**30
+    gc.set_threshold(thresholds[0], never, never)
     try:
         yield
     finally:
@@ -26,28 +30,76 @@ def collector_paused() -> Iterator[None]:
             # These two put everything into the oldest generation, without the searches that would get it there.
             gc.freeze()
             gc.unfreeze()
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*thresholds)
 
 
-def load_on_first_use(owner: str, modules: Collection[str] = (), names: Mapping[str, str] | None = None) -> None:
+def load_on_first_use(
+    owner: str, modules: Collection[str] = (), names: Mapping[str, str] | None = None, rest: str | None = None
+) -> None:
     """Give the module `owner` some `modules` of its package, and some names from others, when asked for them.
 
-    `names` maps each of those others to the names that it gives, with spaces between them.
+    `names` maps each of those others to the names that it gives, with spaces between them. `rest` is a module whose
+    whole `__all__` joins the owner's. It loads when any other name is asked for, or the list of them all.
     Asking for one of PyTorch's names that rushlight lacks then says so. Type checkers do not see the
     `__getattr__` that does this, to which it would mean that every name exists.
     """
     namespace = vars(sys.modules[owner])
     homes = {name: home for home, given in (names or {}).items() for name in given.split()}
+    listed = namespace.pop("__all__") if rest else []
+
+    def load_rest() -> None:
+        if rest and "__all__" not in namespace:
+            found = vars(importlib.import_module(f".{rest}", namespace["__package__"]))
+            if "__all__" in found:  # or else it is the one that asks, while it loads
+                # A program may have set one of these already.
+                namespace.update({name: found[name] for name in found["__all__"] if name not in namespace})
+                namespace["__all__"] = [*listed, *(name for name in found["__all__"] if name[0] != "_")]
 
     def find(name: str) -> object:
-        if name not in homes and name not in modules and f"{owner}.{name}" not in placeholders.MODULES:
-            return placeholders.find(owner, name) or not_yet.refuse(owner, name)
-        module = importlib.import_module(f".{homes.get(name, name)}", namespace["__package__"])
-        namespace[name] = getattr(module, name) if name in homes else module
-        return namespace[name]
+        if name in homes or name in modules or f"{owner}.{name}" in placeholders.MODULES:
+            module = importlib.import_module(f".{homes.get(name, name)}", namespace["__package__"])
+            namespace[name] = getattr(module, name) if name in homes else module
+        elif name == "__all__" or not name.startswith("__"):
+            load_rest()
+        return namespace[name] if name in namespace else placeholders.find(owner, name) or not_yet.refuse(owner, name)
 
-    namespace.update(__getattr__=find, __dir__=lambda: sorted({*namespace, *modules, *homes}))
+    def list_names() -> list[str]:
+        load_rest()
+        return sorted({*namespace, *modules, *homes})
+
+    namespace.update(__getattr__=find, __dir__=list_names)
+    if rest:
+        sys.modules[owner].__class__ = WithWholeDict
+
+
+class WithWholeDict(ModuleType):
+    """A module whose `__dict__` has every name of its `__all__`, since programs write `nn.__dict__[name]`."""
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        for name in getattr(self, "__all__", ()):
+            getattr(self, name)
+        return super().__dict__
+
+
+class Member:
+    """A function of a module that may not be loaded yet."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
+
+    def load(self) -> Any:
+        return getattr(importlib.import_module(self._module), self._name)
+
+
+class Members:
+    """Stands for a module in a table of its functions, and gives a `Member` for each."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Member:
+        return Member(self._module, name)
 
 
 def explain_missing_names(owner: str) -> None:

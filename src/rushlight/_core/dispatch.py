@@ -12,11 +12,13 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Collection, Mapping
 from types import FunctionType
 from typing import Any, TypeVar
 
 from .._base.interceptors import calls, watchers
+from .._base.late import Member
 from .._kernels.gate import Arguments, FunctionGate, Gate, Keywords, MethodGate
 from .argument_errors import explain
 from .device_checks import check_devices
@@ -47,7 +49,7 @@ class Op(Gate):
     _is_operator: bool
 
 
-# By name.
+# By name. The rarer ones join when they load.
 OPS: dict[str, Op] = {}
 # `call_batched(op, function, args, kwargs)` makes each intercepted call, once `vmap` has run.
 call_batched: Callable[[Op, Callable[..., Any], Arguments, Keywords], Any] | None = None
@@ -65,7 +67,7 @@ def public_op(function: _Function, namespace: str, name: str, kind: type[Any] = 
         "__kwdefaults__": getattr(function, "__kwdefaults__", None),
         "__name__": name,
         "__qualname__": namespace + name if is_method else name,
-        "__module__": "rushlight" if is_method else f"rushlight.{namespace}"[:-1],
+        "__module__": "rushlight" if is_method else sys.intern(f"rushlight.{namespace}"[:-1]),
         "_name": f"torch.{namespace}{name}",
         "_key": namespace + name if namespace in _QUALIFIED else name,
         "_on_error": _explain,
@@ -90,6 +92,8 @@ def publish_methods(cls: type, but: Collection[str], reported_as: Mapping[str, s
     for name, member in list(vars(cls).items()):
         if type(member) is FunctionType and name not in but:
             setattr(cls, name, public_op(member, "Tensor.", name, MethodGate))
+        elif type(member) is Member:
+            setattr(cls, name, _LateMethod(cls, name, member))
         elif type(member) is property:
             parts = {"__get__": member.fget, "__set__": member.fset, "__delete__": member.fdel}
             ops: Any = [part and public_op(part, "Tensor.", f"{name}.{access}") for access, part in parts.items()]
@@ -99,6 +103,20 @@ def publish_methods(cls: type, but: Collection[str], reported_as: Mapping[str, s
                     op._reported = getattr(attribute, access)
     for operator, method in reported_as.items():
         getattr(cls, operator)._reported, getattr(cls, operator)._key = getattr(cls, method), method
+
+
+class _LateMethod:
+    """Loads its function on first use, and leaves the public op in its own place."""
+
+    def __init__(self, cls: type, name: str, function: Member) -> None:
+        self._cls, self._name, self._function = cls, name, function
+
+    def __get__(self, tensor: object, owner: type | None = None) -> Any:
+        function = self._function.load()
+        op = OPS.get(f"torch.Tensor.{self._name}") or public_op(function, "Tensor.", self._name, MethodGate)
+        if vars(self._cls).get(self._name) is self:  # or else a program has put its own there, which may call this
+            setattr(self._cls, self._name, op)
+        return op.__get__(tensor, owner)
 
 
 def intercept(op: Op, args: Arguments, kwargs: Keywords) -> Any:

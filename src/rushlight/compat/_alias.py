@@ -76,12 +76,12 @@ class _AliasImporter:
         target = placeholder.__spec__.loader_state
         module = importlib.import_module(target)
         if name in VERSIONS:
-            vars(module)["__version__"] = VERSIONS[name]
+            module.__version__ = VERSIONS[name]  # type: ignore[attr-defined]
         if name == "torch":
             # Libraries that would rather not import PyTorch, such as wandb, know a tensor by the name of its class.
             module.Tensor.__module__ = name
             # PyTorch imports itself, and some libraries have come to write `torch.torch.Tensor`.
-            vars(module)[name] = module
+            setattr(module, name, module)
             module.__name__ = _NameUnderAlias(target)
         # The modules that are loaded below it get their alias now. Importing one later would set it as an
         # attribute of its package, over a function of the same name such as `autograd.gradcheck`.

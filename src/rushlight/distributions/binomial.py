@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._functions import arange, binomial
+from .._functions import arange
+from .._rarer_functions import binomial
 from .._tensor import Tensor
 from ..nn.functional import logsigmoid
 from . import constraints

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from .._core.grad_mode import no_grad
-from .._functions import poisson
+from .._rarer_functions import poisson
 from .._tensor import Tensor
 from ..nn.functional import logsigmoid
 from . import constraints

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._functions import poisson
+from .._rarer_functions import poisson
 from .._tensor import Tensor
 from . import constraints
 from ._shared import alias

@@ -12,7 +12,6 @@ from .._core.dispatch import publish
 from .._core.generator import Generator
 from .._core.grad_mode import no_grad
 from .._functions import randperm
-from .._ops.linalg.decompositions import qr
 from .._ops.random.distributions import truncated_normal_
 from .._ops.tensor import creation
 from .._tensor import Tensor
@@ -171,6 +170,8 @@ publish(globals(), "nn.init.", only=("constant_", "kaiming_uniform_", "normal_",
 
 def _orthonormal(matrix: Tensor) -> Tensor:
     """The one Q of a tall matrix whose R has a positive diagonal."""
+    from .._ops.linalg.decompositions import qr  # noqa: PLC0415 - most programs never need it
+
     Q, R = qr(matrix)
     return Q * R.diagonal(0, -2, -1).sgn().unsqueeze(-2)
 

@@ -80,6 +80,8 @@ class _Call:
             self.target = given["input"] if given.get("inplace") else None
         if is_inplace and self.key not in table.RULES:
             self.key = table.ALIASES.get(self.key[:-1], self.key[:-1])
+            if name.startswith("torch.Tensor."):
+                getattr(Tensor, name[:-1].rpartition(".")[2], None)  # which loads a late method
             self.function = OPS[name[:-1]].__wrapped__ if name[:-1] in OPS else function
         self.first: Any = args[0] if args and isinstance(args[0], Tensor) else None
         self._reshapes_in_place = is_inplace and self.key in table.RESHAPE_IN_PLACE

@@ -1,7 +1,6 @@
 """Optimizers, and schedules for their learning rates."""
 
 import sys as _sys
-import types as _types
 import typing as _typing
 
 from .._base import late
@@ -35,15 +34,4 @@ if _typing.TYPE_CHECKING:
     from .rprop import Rprop
     from .sparse_adam import SparseAdam
 
-
-class _Package(_types.ModuleType):
-    """Libraries find the optimizers by looking through `vars(optim)`, so that loads the rarer ones too."""
-
-    @property
-    def __dict__(self) -> dict[str, _typing.Any]:  # type: ignore[override]
-        for name in __all__:
-            getattr(self, name)
-        return globals()
-
-
-_sys.modules[__name__].__class__ = _Package
+_sys.modules[__name__].__class__ = late.WithWholeDict

@@ -1,6 +1,6 @@
 """Exchanging tensors with other libraries through DLPack."""
 
-from .._functions import from_dlpack, to_dlpack
 from .._ops.tensor.dlpack import DLDeviceType
+from .._rarer_functions import from_dlpack, to_dlpack
 
 __all__ = ["DLDeviceType", "from_dlpack", "to_dlpack"]

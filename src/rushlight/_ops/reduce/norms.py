@@ -17,7 +17,6 @@ from ..._kernels import reduce
 from ..._kernels.arrays import Shape
 from ..checks import require_same_type
 from ..layout import row_major
-from ..linalg.decompositions import svdvals
 from ..pointwise.comparison import where
 from ..promotion import widened
 from ..shape.cat_split import cat
@@ -131,6 +130,8 @@ def norm(
         raise RuntimeError(f"norm(): p={p!r} is a norm of matrices, but got dims {axes} of shape {list(input.shape)}")
     check_out_type("norm", out, (dtype or input.dtype).to_real())
     matrices = input.to(dtype or input.dtype).permute(*(axis for axis in range(input.ndim) if axis not in axes), *axes)
+    from ..linalg.decompositions import svdvals  # noqa: PLC0415 - most programs never need it
+
     result = svdvals(matrices).sum(-1)
     return into_out(result.reshape(kept_shape(input.shape, axes)) if keepdim else result, out)
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._base import dtypes
+from ..._base import dtypes, late
 from ..._kernels.arrays import Array, copy_into, inverse_permutation
 from ..._kernels.primitives import has_values
 from .conversion import from_numpy
 from .copying import visible_order
-from .dlpack import dlpack, dlpack_device, from_dlpack  # noqa: F401 - older pickles name them here
 
 if TYPE_CHECKING:
     from ..._core.shared_memory import Segment
@@ -61,3 +60,7 @@ def share_memory_(self: Tensor) -> Tensor:
         self._array = copy_into(moved, source).transpose(inverse_permutation(order))
         self._private, self._view = False, None
     return self
+
+
+# Older pickles name them here.
+late.load_on_first_use(__name__, names={"dlpack": "dlpack dlpack_device from_dlpack"})

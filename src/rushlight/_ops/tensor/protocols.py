@@ -22,7 +22,6 @@ from .as_strided_resize import storage_of
 from .conversion import from_numpy, item, numpy
 from .creation import empty_strided
 from .memory_sharing import segment_of
-from .printing import describe
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
@@ -82,6 +81,8 @@ def as_index(self: Tensor) -> int:
 
 
 def as_text(self: Tensor) -> str:
+    from .printing import describe  # noqa: PLC0415 - many programs print no tensor
+
     is_ours = type(self).__module__.partition(".")[0] in ("rushlight", "torch")
     return describe(self, "tensor" if is_ours else type(self).__name__)
 

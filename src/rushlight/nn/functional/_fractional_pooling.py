@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..._core.shapes import Dims
 from ..._ops.nn.pooling_fractional import fractional_max_pool
 from ..._tensor import Tensor
+from ._pooling import Ratio
 
 __all__ = [
     "fractional_max_pool2d", "fractional_max_pool2d_with_indices", "fractional_max_pool3d",
     "fractional_max_pool3d_with_indices",
 ]  # fmt: skip
-
-Ratio: TypeAlias = float | Sequence[float]
 
 
 def fractional_max_pool2d(

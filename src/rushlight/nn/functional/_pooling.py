@@ -18,6 +18,7 @@ __all__ = [
 ]  # fmt: skip
 
 # None keeps the input's size along that dimension.
+Ratio: TypeAlias = float | Sequence[float]
 OutputSize: TypeAlias = int | Sequence[int | None]
 
 

@@ -8,8 +8,7 @@ from typing import Any
 from ..._core.shapes import Dims
 from ..._tensor import Tensor
 from .. import functional as F
-from ..functional._fractional_pooling import Ratio
-from ..functional._pooling import OutputSize
+from ..functional._pooling import OutputSize, Ratio
 from .module import Module
 from .utils import _ntuple, _single
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._functions import cat, eye, matrix_exp, tensor
+from ..._functions import cat, eye, tensor
 from ..._kernels import blas
 from ..._ops.linalg.solvers import solve
+from ..._rarer_functions import matrix_exp
 from ..._tensor import Tensor
 from ..functional import pad
 from ..init import _orthonormal
