@@ -1,5 +1,7 @@
 """Names that load on first use behave as if they had always been there. Each case needs a fresh process."""
 
+import os
+
 import pytest
 
 from tests.support.programs import python
@@ -79,6 +81,27 @@ with concurrent.futures.ThreadPoolExecutor(len(asked)) as pool:
     print(list(pool.map(ask, asked)) == [getattr(*pair) for pair in asked])
 """
     assert run(program) == "True"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_can_use_what_another_thread_was_loading():
+    program = """
+import os, signal, threading, time
+class Slow:
+    def find_spec(self, name, path, target=None):
+        if name == "rushlight._ops.linalg.einsum":
+            loading.set()
+            time.sleep(0.3)
+loading = threading.Event()
+sys.meta_path.insert(0, Slow())
+threading.Thread(target=lambda: torch.einsum).start()
+loading.wait()
+if not os.fork():
+    signal.alarm(20)
+    os._exit(int(torch.einsum("ii", torch.eye(3))))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run(program) == "3"
 
 
 def test_the_import_leaves_the_collector_as_it_was():

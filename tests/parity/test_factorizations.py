@@ -125,9 +125,13 @@ def test_blocked_solvers_to_second_order(code, dtype):
 def test_least_squares_finds_the_rank_that_qr_alone_would_miss(dependence, driver):
     A = matrices((60, 20), np.float64)
     A[:, -1] = A[:, 0] + dependence * A[:, -1]
-    assert_agree(
-        lambda library, A, B: library.linalg.lstsq(A, B, 1e-6, driver=driver), A, matrices((60, 2), np.float64)
-    )
+
+    def solve(library, A, B):
+        # On such a matrix PyTorch's gelsy gives another rank from one call to the next, so gelsd is the oracle of both.
+        found = library.linalg.lstsq(A, B, 1e-6, driver=driver if library is rushlight else "gelsd")
+        return found if driver == "gelsd" else (found.solution, found.rank)
+
+    assert_agree(solve, A, matrices((60, 2), np.float64))
 
 
 @pytest.mark.parametrize(("size", "hop", "length"), [(64, 16, 500), (50, 17, 333), (16, 40, 130), (32, 1, 70)])

@@ -7,12 +7,17 @@ import gc
 import importlib
 import os
 import sys
+import threading
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 from . import not_yet, placeholders
+
+# Python locks a module while it imports it. These are weak references, by name.
+_IMPORT_LOCKS = vars(sys.modules["_frozen_importlib"])["_module_locks"]
 
 
 @contextlib.contextmanager
@@ -120,6 +125,20 @@ def gathered(namespace: Mapping[str, object]) -> list[str]:
     return [name for name in namespace if name[0] != "_" and name not in ("TYPE_CHECKING", "annotations", "late")]
 
 
+def _is_ours(module: str) -> bool:
+    return sys.modules.get(module.partition(".")[0]) is sys.modules.get("rushlight")
+
+
+def _await_imports() -> None:
+    """A child that is forked in the middle of another thread's import would wait for that module for ever."""
+    deadline = time.monotonic() + 5  # that thread may in turn be waiting for this one
+    while time.monotonic() < deadline:
+        owners = {getattr(lock(), "owner", None) for name, lock in _IMPORT_LOCKS.copy().items() if _is_ours(name)}
+        if owners <= {None, threading.get_ident()}:
+            return
+        time.sleep(0.001)
+
+
 class _LastFinder:
     """Makes the modules that hold nothing but placeholders, and says why another is missing.
 
@@ -127,12 +146,12 @@ class _LastFinder:
     """
 
     def find_spec(self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None) -> ModuleSpec | None:
-        if path is None or sys.modules.get(name.partition(".")[0]) is not sys.modules.get("rushlight"):
+        if path is None or not _is_ours(name):
             return None
         if name in placeholders.MODULES:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        # Python locks a module that it imports. `importlib.util.find_spec` only asks, and the answer to that is None.
-        if name in vars(sys.modules["_frozen_importlib"])["_module_locks"] and (reason := not_yet.explain(name)):
+        # `importlib.util.find_spec` only asks, without a lock, and the answer to that is None.
+        if name in _IMPORT_LOCKS and (reason := not_yet.explain(name)):
             raise ModuleNotFoundError(f"cannot import {name!r}: {reason}")
         return None
 
@@ -144,3 +163,5 @@ class _LastFinder:
 
 
 sys.meta_path.append(_LastFinder())
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_await_imports)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..._base import late
 from ..._core.recording import record, require_tensor
 from ..._core.tensor_base import wrap
 from ..._kernels.along_axis import take
@@ -117,3 +118,7 @@ def _padding_row(padding_idx: int | None, weight: Tensor, error: type[Exception]
     if not -len(weight) <= padding_idx < len(weight):
         raise error(f"padding_idx must be within the {len(weight)} embeddings, but got {padding_idx}")
     return padding_idx % len(weight)
+
+
+# Older pickles name it here.
+late.load_on_first_use(__name__, names={"_embedding_bag": "embedding_bag"})
