@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "dispatch.h"
 
@@ -13,6 +14,10 @@ constexpr double kTau = 6.283185307179586;
 // Below this mean, events are counted one by one.
 constexpr double kFewEvents = 10;
 
+double unit_from(std::uint64_t high, std::uint32_t low) {
+  return static_cast<std::int64_t>((high & 0x1fffff) << 32 | low) * 0x1p-53;
+}
+
 // Fetches words up to the end of the twister's block, and gives back those that it does not use.
 class Source {
  public:
@@ -20,18 +25,20 @@ class Source {
   ~Source() { twister_.used -= count_ - next_; }
 
   double uniform() {
-    const std::uint64_t high = word() & 0x1fffff;
-    return static_cast<std::int64_t>(high << 32 | word()) * 0x1p-53;
+    const std::uint32_t high = word();
+    return unit_from(high, word());
   }
 
+  template <bool kToTheLastBit = false>
   double normal(std::optional<double>& spare) {
     if (spare) {
       const double value = *spare;
       spare.reset();
       return value;
     }
-    // 1 - uniform() is exact, so the quicker `log` loses nothing to `log1p`.
-    const double angle = kTau * uniform(), radius = std::sqrt(-2 * std::log(1 - uniform()));
+    // 1 - u is exact, so the quicker `log` differs from `log1p` only in how it rounds.
+    const double angle = kTau * uniform(), u = uniform();
+    const double radius = std::sqrt(-2 * (kToTheLastBit ? std::log1p(-u) : std::log(1 - u)));
     spare = radius * std::sin(angle);
     return radius * std::cos(angle);
   }
@@ -129,7 +136,73 @@ double one_binomial(Source& source, double n, double p) {
 // A mean of zero, infinity or NaN is itself the result.
 bool is_random(double mean) { return mean > 0 && std::isfinite(mean); }
 
+template <class Weight>
+bool is_distribution(const Weight* weights, Index count) {
+  int is_wrong = 0, has_mass = 0;
+  for (Index i = 0; i < count; ++i) {
+    is_wrong |= !(weights[i] >= 0) | (weights[i] > std::numeric_limits<Weight>::max());
+    has_mass |= weights[i] > 0;
+  }
+  return has_mass && !is_wrong;
+}
+
+// Each category waits an exponential time at the rate of its weight, and the first to finish wins.
+template <class Weight>
+Index one_category(Source& source, const Weight* weights, Index count) {
+  Index fastest = 0;
+  Weight record = -1;
+  for (Index i = 0; i < count; ++i) {
+    // The wait is at least `u`, which rules out most categories without a logarithm.
+    const double u = source.uniform();
+    if (weights[i] / static_cast<Weight>(u) <= record) continue;
+    const Weight speed = weights[i] / static_cast<Weight>(-std::log1p(-u));
+    if (speed > record) fastest = i, record = speed;
+  }
+  return fastest;
+}
+
+// Each result is convert(words), of as many words as it is wide.
+template <class Result, class Convert>
+void from_words(Twister& twister, Index count, Result* out, const Convert& convert) {
+  constexpr Index kAtOnce = 1024, kWordsEach = sizeof(Result) / sizeof(std::uint32_t);
+  std::uint32_t words[kAtOnce * kWordsEach];
+  for (Index first = 0; first < count; first += kAtOnce) {
+    const Index taken = std::min(kAtOnce, count - first);
+    kernels().random_words(twister, taken * kWordsEach, words);
+    for (Index i = 0; i < taken; ++i) out[first + i] = convert(words + i * kWordsEach);
+  }
+}
+
 }  // namespace
+
+void draw_uniforms(Twister& twister, Index count, float* out) {
+  from_words(twister, count, out, [](const std::uint32_t* word) {
+    return static_cast<std::int32_t>(*word & 0xffffff) * 0x1p-24f;
+  });
+}
+
+void draw_uniforms(Twister& twister, Index count, double* out) {
+  from_words(twister, count, out,
+             [](const std::uint32_t* words) { return unit_from(words[0], words[1]); });
+}
+
+template <class Weight>
+bool draw_categories(Twister& twister, const Weight* weights, Index rows, Index columns,
+                     std::int64_t* out) {
+  for (Index row = 0; row < rows; ++row)
+    if (!is_distribution(weights + row * columns, columns)) return false;
+  Source source(twister);
+  for (Index row = 0; row < rows; ++row)
+    out[row] = one_category(source, weights + row * columns, columns);
+  return true;
+}
+template bool draw_categories(Twister&, const float*, Index, Index, std::int64_t*);
+template bool draw_categories(Twister&, const double*, Index, Index, std::int64_t*);
+
+void draw_normals(Twister& twister, std::optional<double>& spare_normal, Index count, double* out) {
+  Source source(twister);
+  for (Index i = 0; i < count; ++i) out[i] = source.normal<true>(spare_normal);
+}
 
 void draw_gammas(Twister& twister, std::optional<double>& spare_normal, const double* shapes,
                  Index count, double* out) {

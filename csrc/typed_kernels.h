@@ -112,6 +112,9 @@ enum class Function {
 // `bits16` is any 16-bit type in a copy that converts nothing. The floats follow it.
 enum class Type { boolean, uint8, int64, bits16, bfloat16, float16, float32, float64 };
 
+// PyTorch makes this many normal numbers at a time.
+constexpr Index kNormalBlock = 16;
+
 constexpr int kMaxDims = 64;
 constexpr int kMaxOperands = 4;
 constexpr int kMaxParameters = 3;
@@ -216,6 +219,7 @@ struct TypedKernels {
 // One table for each type that the arithmetic can have.
 struct Float32Kernels {
   void (*map)(Function, const Loop&, const double* parameters);
+  void (*box_muller)(float* values, Index blocks);
   void (*convert)(const void* source, Type from, void* target, Type to, Index count);
   TypedKernels<float> float32;
   TypedKernels<BFloat16> bfloat16;
@@ -224,6 +228,7 @@ struct Float32Kernels {
 
 struct Float64Kernels {
   void (*map)(Function, const Loop&, const double* parameters);
+  void (*box_muller)(double* values, Index blocks);
   TypedKernels<double> float64;
 };
 

@@ -5,6 +5,7 @@
 #include "../samplers.h"
 #include "../selected_table.h"
 #include "matrices.h"
+#include "typed.h"
 
 namespace rushlight {
 
@@ -78,6 +79,29 @@ void on_vectors(const Kernel& kernel, const WrittenDoubles& out, const Inputs&..
   }(out.contiguous({count}), inputs.contiguous({count})...);
 }
 
+// These keep the GIL, which costs more to hand over than a few draws do.
+template <class Stored>
+void bind_draws(nanobind::module_& module) {
+  module.def("draw_uniforms", [](Words state, OutputOf<Stored> out) {
+    draw_uniforms(twister_of(state), out.count(), out.contiguous());
+  });
+  module.def("box_muller", [](OutputOf<Stored> blocks) {
+    require(blocks.dims() == 2, "the blocks must be a matrix");
+    Stored* values = blocks.contiguous({blocks.size(0), kNormalBlock});
+    if constexpr (std::is_same_v<Stored, float>) {
+      kernels().in_float32->box_muller(values, blocks.size(0));
+    } else {
+      kernels().in_float64->box_muller(values, blocks.size(0));
+    }
+  });
+  module.def("draw_categories", [](Words state, InputOf<Stored> weights, WrittenIndices out) {
+    require_filled(weights, 2);
+    const Index rows = weights.size(0);
+    return draw_categories(twister_of(state), weights.contiguous(), rows, weights.size(1),
+                           out.contiguous({rows, 1}));
+  });
+}
+
 }  // namespace
 
 void bind_probability(nanobind::module_& module) {
@@ -100,6 +124,16 @@ void bind_probability(nanobind::module_& module) {
     on_vectors(kernel, out, a, x);
   });
 
+  bind_draws<float>(module);
+  bind_draws<double>(module);
+  module.def(
+      "draw_normals",
+      [](Words state, std::optional<double> spare_normal, WrittenDoubles out) {
+        Twister& twister = twister_of(state);
+        on_vectors([&](auto... rest) { draw_normals(twister, spare_normal, rest...); }, out);
+        return spare_normal;
+      },
+      arg(), arg().none(), arg());
   module.def(
       "draw_gammas",
       [](Words state, std::optional<double> spare_normal, Doubles shapes, WrittenDoubles out) {

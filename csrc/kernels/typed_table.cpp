@@ -4,6 +4,7 @@
 #include "norm/class_loss.h"
 #include "norm/row_norm.h"
 #include "norm/softmax.h"
+#include "pointwise/box_muller.h"
 #include "pointwise/elementwise.h"
 #include "pointwise/optimizers.h"
 #include "reduce/extremes.h"
@@ -22,10 +23,10 @@ constexpr TypedKernels<Stored> kKernelsOf = {
 };
 
 #ifdef RUSHLIGHT_FLOAT64
-extern const Float64Kernels typed_table = {map, kKernelsOf<double>};
+extern const Float64Kernels typed_table = {map, box_muller, kKernelsOf<double>};
 #else
-extern const Float32Kernels typed_table = {map, convert, kKernelsOf<float>, kKernelsOf<BFloat16>,
-                                           kKernelsOf<Float16>};
+extern const Float32Kernels typed_table = {
+    map, box_muller, convert, kKernelsOf<float>, kKernelsOf<BFloat16>, kKernelsOf<Float16>};
 #endif
 
 }  // namespace rushlight::RUSHLIGHT_ISA

@@ -13,12 +13,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from . import twister
-from .arrays import FLOAT32, Array, NumpyType, copy_into
+from . import backend, twister
+from .arrays import FLOAT32, Array, NumpyType, empty
 from .chunks import read_span, spans, write_span
-from .elementwise import evaluate
 from .primitives import primitive
 
+_FLOAT64, _INT64 = np.dtype(np.float64), np.dtype(np.int64)
 _DEFAULT_SEED = 67280421310721
 # From this range on, an integer takes two words, which keeps the bias of the modulo small.
 _WIDE_RANGE = 2**28
@@ -86,6 +86,11 @@ class Stream:
 
     def uniform(self, count: int, dtype: NumpyType) -> Array:
         """Numbers in [0, 1), in float64 if that is `dtype` and otherwise in float32."""
+        if backend.enabled:
+            out = empty((count,), _FLOAT64 if dtype.char == "d" else FLOAT32)
+            with self.lock:
+                backend.native.draw_uniforms(self.seeded_state(), out)
+            return out
         if dtype == np.float64:
             return (self.double_words(count) & (2**53 - 1)).view(np.int64) * 2.0**-53
         return (self.words(count) & (2**24 - 1)).view(np.int32).astype(FLOAT32) * 2.0**-24
@@ -105,21 +110,36 @@ class Stream:
         with self.lock:
             return twister.shuffled_range(self.seeded_state(), count)
 
+    def categories(self, weights: Array) -> Array | None:
+        """A column with one draw of `multinomial` for each row, or None if the kernel does not take these weights."""
+        is_plain = type(weights) is np.ndarray and weights.flags.c_contiguous
+        if not (backend.enabled and is_plain and weights.dtype.char in "fd" and weights.size):
+            return None
+        out = empty((len(weights), 1), _INT64)
+        with self.lock:
+            return out if backend.native.draw_categories(self.seeded_state(), weights, out) else None
+
     def normal_in_blocks(self, count: int, dtype: NumpyType) -> Array:
         """Standard normal numbers for a contiguous tensor of at least one block."""
         whole = count - count % NORMAL_BLOCK
         # The wide types draw a uniform for each element, even for those that the tail then replaces.
         values = self.uniform(whole if dtype.itemsize == 2 else count, dtype)
+        if whole == count:
+            return _box_muller(values)
         result = np.empty(count, values.dtype)
         result[:whole] = _box_muller(values[:whole])
-        if whole < count:
-            result[-NORMAL_BLOCK:] = _box_muller(self.uniform(NORMAL_BLOCK, dtype))
+        result[-NORMAL_BLOCK:] = _box_muller(self.uniform(NORMAL_BLOCK, dtype))
         return result
 
     def normal_in_pairs(self, count: int) -> Array:
         """Standard normal numbers in float64, for short and for strided tensors."""
+        if backend.enabled:
+            out = empty((count,), _FLOAT64)
+            with self.lock:
+                self.spare_normal = backend.native.draw_normals(self.seeded_state(), self.spare_normal, out)
+            return out
         waiting = [] if self.spare_normal is None else [self.spare_normal]
-        pairs = self.uniform((count - len(waiting) + 1) // 2 * 2, np.dtype(np.float64)).reshape(-1, 2)
+        pairs = self.uniform((count - len(waiting) + 1) // 2 * 2, _FLOAT64).reshape(-1, 2)
         angle, radius = 2 * np.pi * pairs[:, 0], np.sqrt(-2 * np.log1p(-pairs[:, 1]))
         values = np.concatenate([waiting, np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()])
         self.spare_normal = float(values[count]) if len(values) > count else None
@@ -141,11 +161,12 @@ if hasattr(os, "register_at_fork"):
 
 def _box_muller(uniforms: Array) -> Array:
     """In each block, element j of the first half gives the radius and j of the second the angle."""
+    if backend.enabled:
+        backend.native.box_muller(uniforms.reshape(-1, NORMAL_BLOCK))
+        return uniforms
     halves = uniforms.reshape(-1, 2, NORMAL_BLOCK // 2)
-    radius = evaluate(np.sqrt, [-2 * evaluate(np.log, [evaluate(np.subtract, [1, halves[:, 0]])])])
-    angle = evaluate(np.multiply, [2 * math.pi, halves[:, 1]])
-    for half, wave in enumerate((np.cos, np.sin)):
-        copy_into(halves[:, half], radius * evaluate(wave, [angle]))
+    radius, angle = np.sqrt(-2 * np.log(1 - halves[:, 0])), 2 * math.pi * halves[:, 1]
+    halves[:, 0], halves[:, 1] = radius * np.cos(angle), radius * np.sin(angle)
     return uniforms
 
 

@@ -38,10 +38,10 @@ def solve(triangles: Array, known: Array, *, upper: bool, unit: bool = False) ->
 def _solve_complex(triangles: Array, known: Array, upper: bool, unit: bool) -> Array:
     """As a real system of twice the size, which is triangular once the columns are scaled to a diagonal of ones."""
     scales = None if unit else 1 / triangles.diagonal(0, -2, -1)
-    reals = as_real_factor(triangles.mT, scales).mT
-    firsts = np.arange(0, reals.shape[-1], 2)
-    reals[..., firsts + 1 - upper, firsts + upper] = 0
-    parts = solve(reals, contiguous(known.mT).view(reals.dtype).mT, upper=upper, unit=True)
+    reals, size = as_real_factor(triangles.mT, scales), 2 * triangles.shape[-1]
+    # The imaginary parts of the diagonal that lie inside the triangle.
+    reals.reshape(-1, size * size)[:, (size if upper else 1) :: 2 * size + 2] = 0
+    parts = solve(reals.mT, contiguous(known.mT).view(reals.dtype).mT, upper=upper, unit=True)
     unknown: Array = parts.mT.view(known.dtype).mT
     return unknown if scales is None else np.multiply(unknown, scales[..., None], unknown)
 

@@ -55,9 +55,9 @@ class Categorical(ProbsOrLogits):
         return self.probs.argmax(-1)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        rows = self.probs.detach().reshape(-1, self._num_events)
-        picks = rows.multinomial(math.prod(sample_shape), replacement=True)
-        return picks.t().reshape(self._extended_shape(sample_shape))
+        rows, count = self.probs.detach(), math.prod(sample_shape)
+        picks = (rows if rows.ndim == 2 else rows.reshape(-1, self._num_events)).multinomial(count, replacement=True)
+        return (picks if count == 1 else picks.t()).reshape(self._extended_shape(sample_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
         index, logits = self._checked(value).long(), self.logits

@@ -9,14 +9,26 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NoReturn, Self
 
+from .._base.dtypes import int64
 from .._core.grad_mode import no_grad
 from .._core.shapes import Size, broadcast_shapes_of
-from .._kernels.value_checks import has_no_zero
+from .._kernels.value_checks import first_outside, has_no_zero
 from .._tensor import Tensor
-from .constraints import Constraint, is_dependent
+from .constraints import Constraint, independent, integer_interval, is_dependent
 from .utils import lazy_property
 
 __all__ = ["Distribution"]
+
+
+def _holds_throughout(constraint: Constraint, value: Tensor) -> bool:
+    """`constraint.check(value).all()`, in fewer ops, since a policy that acts is validated at every step."""
+    while type(constraint) is independent and value.ndim >= constraint.event_dim:
+        constraint = constraint.base_constraint
+    if type(constraint) is integer_interval and value.dtype is int64:
+        least, most = constraint.lower_bound, constraint.upper_bound
+        if type(least) is int and least == 0 and type(most) is int and most >= 0:
+            return first_outside(value._array, 0, most + 1) is None
+    return has_no_zero(constraint.check(value)._array)
 
 
 class Distribution:
@@ -196,7 +208,7 @@ class Distribution:
                 self._require(f"parameter {name}", getattr(self, name), constraint)
 
     def _require(self, label: str, value: Tensor, constraint: Constraint) -> None:
-        if value.is_cpu and not has_no_zero(constraint.check(value)._array):
+        if value.is_cpu and not _holds_throughout(constraint, value):
             raise ValueError(
                 f"{type(self).__name__} expects its {label}, of shape {list(value.shape)}, to satisfy the constraint "
                 f"{constraint}, but found invalid values in\n{value}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -80,7 +81,8 @@ def check_index(name: str, input: Tensor, axis: int, index: Tensor) -> None:
     if index._array.dtype not in (np.int64, np.int32):
         raise RuntimeError(f"{name}(): Expected dtype int32/int64 for index, but got {index.dtype}")
     shape, picks = input._array.shape or (1,), index._array.shape or (1,)
-    if len(shape) != len(picks) or any(picks[a] > shape[a] for a in range(len(shape)) if a != axis):
+    others = (*picks[:axis], 0, *picks[axis + 1 :])
+    if len(shape) != len(picks) or True in map(operator.gt, others, shape):
         raise RuntimeError(
             f"{name}(): index {list(picks)} must have as many dimensions as the input {list(shape)}, "
             f"and be no larger apart from dimension {axis}"

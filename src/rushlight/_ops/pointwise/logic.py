@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._core.observers import announce, observers
+from ..._core.tensor_base import TensorBase
 from ..._core.writes import in_place, into_out
 from ..checks import require_integers, require_some_tensor, require_tensors
 from ..promotion import BOOLEAN, COMMON, Operand, Result, common_type, compute
@@ -48,11 +49,18 @@ def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return into_out(_logical(np.logical_not, BOOLEAN, input), out)
 
 
+def _is_integral(operand: Operand) -> bool:
+    return isinstance(operand, TensorBase) and operand._array.dtype.kind in "biu"
+
+
 def _bitwise(function: np.ufunc, *operands: Operand) -> Tensor:
-    require_some_tensor(function.__name__, operands[0], operands[-1])
-    common = common_type(*operands)
-    if common.is_floating_point:
-        raise NotImplementedError(f"{function.__name__} is not implemented for {common}; it needs integers or bools")
+    first, last = operands[0], operands[-1]
+    if not (_is_integral(first) and _is_integral(last)):
+        require_some_tensor(function.__name__, first, last)
+        if (common := common_type(*operands)).is_floating_point:
+            raise NotImplementedError(
+                f"{function.__name__} is not implemented for {common}; it needs integers or bools"
+            )
     return _logical(function, COMMON, *operands)
 
 

@@ -167,20 +167,29 @@ def multinomial(
 ) -> Tensor:
     """`num_samples` category indices for each row of weights."""
     num_samples = as_integer("multinomial", "num_samples", num_samples)
-    _check_weights(input, num_samples, replacement)
+    _check_sizes(input, num_samples, replacement)
     if out is not None and out._array.dtype != np.int64:
         raise RuntimeError(f"multinomial expects an int64 tensor as out, but got {out.dtype}")
-    weights, stream = np.atleast_2d(input._array), stream_of(generator)
-    picks = arrays.empty((len(weights), num_samples), np.dtype(np.int64), weights)
-    pick: Callable[..., None] = _pick_by_totals if replacement and num_samples > 1 else _pick_by_race
-    step = max(PIECE // max(weights.shape[1], picks.shape[1]), 1)
-    if pick is _pick_by_race and input.ndim == 2 and 0 < input.stride(0) < input.stride(1):
+    weights, stream = input._array if input.ndim == 2 else input._array[None], stream_of(generator)
+    picks = stream.categories(weights) if num_samples == 1 else None
+    if picks is None:
+        _check_weights(weights)
+        by_columns = input.ndim == 2 and 0 < input.stride(0) < input.stride(1)
+        picks = _pick(stream, weights, num_samples, replacement, by_columns)
+    return into_out(announce("indices", wrap(picks if input.ndim == 2 else picks.reshape(-1)), input), out)
+
+
+def _pick(stream: Stream, weights: Array, count: int, replacement: bool, by_columns: bool) -> Array:
+    picks = arrays.empty((len(weights), count), np.dtype(np.int64), weights)
+    pick: Callable[..., None] = _pick_by_totals if replacement and count > 1 else _pick_by_race
+    step = max(PIECE // max(weights.shape[1], count), 1)
+    if pick is _pick_by_race and by_columns:
         # The draws lie in memory as the weights do, so here a column at a time.
         pick, step = functools.partial(_pick_by_race, order=(1, 0)), max(len(weights), 1)
     with stream.lock:
         for row in range(0, len(weights), step) if has_values(weights) else ():
             quiet().run(pick, stream, weights[row : row + step], picks[row : row + step])
-    return into_out(announce("indices", wrap(picks.reshape(*input.shape[:-1], num_samples)), input), out)
+    return picks
 
 
 def _pick_by_totals(stream: Stream, weights: Array, picks: Array) -> None:
@@ -200,18 +209,21 @@ def _pick_by_race(stream: Stream, weights: Array, picks: Array, order: Sequence[
     picks[:] = speeds.argmax(1, keepdims=True) if count == 1 else np.argsort(-speeds, 1, stable=True)[:, :count]
 
 
-def _check_weights(input: Tensor, count: int, replacement: bool) -> None:
+def _check_sizes(input: Tensor, count: int, replacement: bool) -> None:
     require_tensor("multinomial", input)
-    if input.ndim not in (1, 2) or not input.is_floating_point() or input.shape[-1] > _MOST_CATEGORIES:
+    shape = input._array.shape
+    if len(shape) not in (1, 2) or not input.is_floating_point() or shape[-1] > _MOST_CATEGORIES:
         raise RuntimeError(
             "multinomial takes a floating-point vector or matrix with at most 2^24 categories, "
             f"but got {input.dtype} of shape {list(input.shape)}"
         )
-    if count <= 0 or (count > input.shape[-1] and not replacement):
+    if count <= 0 or (count > shape[-1] and not replacement):
         raise RuntimeError(
             f"cannot draw {count} samples from {input.shape[-1]} categories with replacement={replacement}"
         )
-    weights = input._array
+
+
+def _check_weights(weights: Array) -> None:
     if (wrong := first_failure(weights, lambda some: np.isfinite(some) & (some >= 0))) is not None:
         raise RuntimeError(f"probability tensor contains either `inf`, `nan` or element < 0: {wrong}")
     if has_values(weights) and not has_no_zero(as_array(np.maximum.reduce(weights, -1) > 0)):

@@ -90,7 +90,8 @@ def normal_draw(input: Tensor, mean: float, std: float) -> Draw:
 
     def draw(stream: Stream, count: int) -> Array:
         # Only the last piece can end in a part of a block.
-        return (stream.normal_in_blocks(count, dtype) if in_blocks else stream.normal_in_pairs(count)) * std + mean
+        values = stream.normal_in_blocks(count, dtype) if in_blocks else stream.normal_in_pairs(count)
+        return values if (mean, std) == (0, 1) else values * std + mean
 
     return draw
 

@@ -136,7 +136,10 @@ def squeeze(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
     shape = input._array.shape
     if dim is None:
         return _reshape("SqueezeBackward0", input, input._array.squeeze().shape)
-    dims = (dim,) if type(dim) is int and not more else integers("squeeze", (dim, *more))
+    if type(dim) is int and not more and shape:
+        axis = axis_of(dim, len(shape))
+        return _reshape("SqueezeBackward1", input, shape[:axis] + shape[axis + 1 :] if shape[axis] == 1 else shape)
+    dims = integers("squeeze", (dim, *more))
     axes = axes_of(dims, len(shape)) if dims else ()
     kept = [size for axis, size in enumerate(shape) if size != 1 or axis not in axes]
     return _reshape("SqueezeBackward1", input, tuple(kept))
