@@ -24,5 +24,7 @@ if __name__ == "__main__":
     del sys.argv[0], sys.path[0]
     machinery._find_and_load = imports = TimedImports()
     start = time.perf_counter()
-    runpy.run_path(sys.argv[0], run_name="__main__")
-    print(time.perf_counter() - start - imports.seconds)
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    finally:
+        print(time.perf_counter() - start - imports.seconds)
