@@ -18,6 +18,7 @@ from typing import IO, Any
 from urllib.parse import urlparse  # noqa: F401 - libraries import it from here
 
 from . import serialization
+from ._core.argument_errors import explain_errors
 from ._network import github as _github
 from ._network.download import Checksum, FilePath, download, name_in
 from .serialization._zip import MAGIC
@@ -183,3 +184,6 @@ def _entry_point(hubconf: ModuleType, name: str) -> Callable[..., Any]:
     if not callable(function):
         raise RuntimeError(f"Cannot find callable {name} in {hubconf.__file__}, which has {_entry_points(hubconf)}")
     return function
+
+
+explain_errors(globals(), "hub.")

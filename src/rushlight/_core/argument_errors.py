@@ -47,9 +47,13 @@ def _explaining(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 
 def explain_errors(names: dict[str, Any], namespace: str) -> None:
-    """Apply `_explaining` in the `globals()` of a module whose functions are no public ops."""
+    """Apply `_explaining` to the functions and constructors in the `globals()` of a module that has no public ops."""
     for name in names["__all__"]:
-        names[name] = functools.wraps(names[name])(_explaining(names[name], namespace + name))
+        if inspect.isfunction(member := names[name]):
+            names[name] = functools.wraps(member)(_explaining(member, namespace + name))
+        elif inspect.isclass(member) and inspect.isfunction(constructor := vars(member).get("__init__")):
+            explained = functools.wraps(constructor)(_explaining(constructor, namespace + name))
+            member.__init__ = explained  # type: ignore[method-assign]
 
 
 def explain(error: BaseException, name: str, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> None:
@@ -70,7 +74,8 @@ def explain(error: BaseException, name: str, function: Callable[..., Any], args:
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) and not _fits(value, expected):
             raise TypeError(f"{name}(): argument '{label}' must be {expected}, but got {_shown(value)}") from error
     if not is_explained:
-        call = ", ".join(f"{label}={_shown(value)}" for label, value in given.items())
+        shown = [*given.items()][function.__name__ == "__init__" :]  # a half-made object cannot be shown
+        call = ", ".join(f"{label}={_shown(value)}" for label, value in shown)
         kind = next(kind for kind in _ACCIDENTS if isinstance(error, kind))
         raise kind(f"{name}({call}): {error}") from error
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._core.argument_errors import explain_errors
 from .._kernels.arrays import Array, copy_into, empty
 from .._tensor import Tensor
 from ._buffers import as_bytes, readable, store, writable
@@ -119,3 +120,6 @@ def _exchange(
         return work
     work.wait()
     return None
+
+
+explain_errors(globals(), "distributed.")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import timedelta
 
+from .._core.argument_errors import explain_errors
 from .._core.writes import check_writable
 from .._tensor import Tensor
 from . import _transfers
@@ -151,3 +152,6 @@ def _outputs(name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
     for tensor in tensors:
         check_writable(name, tensor, recorded=False)
     return list(tensors)
+
+
+explain_errors(globals(), "distributed.")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 from .._base import launcher
 from .._base.devices import Device, require_cpu, require_cuda
 from .._base.warning import warn
+from .._core.argument_errors import explain_errors
 from . import _job
 from ._process_group import ProcessGroup
 
@@ -242,3 +243,6 @@ def get_global_rank(group: Group, group_rank: int) -> int:
     """A member's rank in the whole job."""
     found = require_member(group)
     return found._ranks[found._position("rank", None, group_rank)]
+
+
+explain_errors(globals(), "distributed.")

@@ -6,6 +6,7 @@ import operator
 
 import numpy as np
 
+from .._core.argument_errors import explain_errors
 from .._kernels.arrays import Array, empty
 from .._tensor import Tensor
 from ._buffers import as_bytes, describe, readable, store, writable
@@ -89,3 +90,6 @@ def _peer(ranks: ProcessGroup, role: str, rank: int | None, group_rank: int | No
     if (peer := ranks._position(role, rank, group_rank)) == ranks.rank():
         raise ValueError(f"{role} must be another rank, but it is this one, {ranks._job.rank}")
     return peer
+
+
+explain_errors(globals(), "distributed.")

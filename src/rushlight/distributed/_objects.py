@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.devices import Device, require_cpu
+from .._core.argument_errors import explain_errors
 from . import _transfers
 from ._groups import Group, taking_part
 from ._process_group import ProcessGroup
@@ -94,3 +95,6 @@ def scatter_object_list(
 def _require_room(name: str, objects: Sequence[Any] | None, count: int) -> None:
     if objects is None or len(objects) < count:
         raise ValueError(f"{name} needs {count} entries, but got {None if objects is None else len(objects)}")
+
+
+explain_errors(globals(), "distributed.")

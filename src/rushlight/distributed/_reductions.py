@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
+from .._core.argument_errors import explain_errors
 from .._kernels.arrays import FLOAT32, Array, cast, widen
 from .._tensor import Tensor
 from . import _transfers
@@ -126,3 +127,6 @@ def _operation(op: ReduceOp, values: Array) -> str:
     if values.dtype.kind == "b":
         return _FOR_BOOLEANS[op.name]
     return _MPI_NAMES.get(op.name, op.name)
+
+
+explain_errors(globals(), "distributed.")

@@ -159,6 +159,8 @@ class Tracer(TracerBase):
 
     def trace(self, root: Module | Callable[..., Any], concrete_args: Mapping[str, Any] | None = None) -> Graph:
         """The graph of a call. `concrete_args` fixes some arguments, so that the code can branch on them."""
+        if not callable(root):
+            raise TypeError(f"only a module or a function can be traced, but got {root!r}")
         is_module = isinstance(root, Module)
         self.root = root if isinstance(root, Module) else Module()
         original = getattr(type(root), self.traced_func_name) if is_module else root

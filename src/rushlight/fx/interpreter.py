@@ -24,6 +24,8 @@ class Interpreter:
     """`run` calls `run_node`, which calls the method named after the node's `op`. Override any of them."""
 
     def __init__(self, module: Module, garbage_collect_values: bool = True, graph: Graph | None = None) -> None:
+        if not isinstance(module, Module) or (graph is None and not hasattr(module, "graph")):
+            raise TypeError(f"expected a traced module, or a module and a graph, but got {type(module).__name__}")
         self.module, self.garbage_collect_values = module, garbage_collect_values
         self.graph: Graph = module.graph if graph is None else graph
         self.submodules = dict(module.named_modules())

@@ -97,6 +97,8 @@ def _ends(graph: Graph) -> tuple[list[Node], list[Any]]:
 
 def replace_pattern(gm: GraphModule, pattern: Callable[..., Any], replacement: Callable[..., Any]) -> list[Match]:
     """Replace each occurrence of `pattern` in `gm`, and of overlapping ones the first. Both take the same inputs."""
+    if not hasattr(gm, "graph"):
+        raise TypeError(f"replace_pattern needs a traced module, but got {type(gm).__name__}")
     old, new = (each if isinstance(each, GraphModule) else symbolic_trace(each) for each in (pattern, replacement))
     (old_inputs, old_results), (new_inputs, new_results) = _ends(old.graph), _ends(new.graph)
     if (len(old_inputs), len(old_results)) != (len(new_inputs), len(new_results)):

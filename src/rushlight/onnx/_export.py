@@ -9,8 +9,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 from .._base.interceptors import calls
+from .._core.argument_errors import explain_errors
 from ..nn import Module
 from ._program import ONNXProgram
+
+__all__ = ["export", "is_in_onnx_export"]
 
 _DEFAULT_OPSET = 20
 
@@ -127,3 +130,6 @@ def _in_mode(model: Callable[..., Any], mode: TrainingMode) -> Iterator[None]:
             model.train(before[model])
         for module, was_training in before.items():
             module.training = was_training
+
+
+explain_errors(globals(), "onnx.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.dtypes import float32
+from ..._core.argument_errors import explain_errors
 from ..._core.tensor_base import wrap
 from ..._functions import arange, cat, stack
 from ..._kernels import quiet
@@ -158,3 +159,6 @@ def _survivors(ranked: Array, threshold: float) -> Array:
             # The threshold is not rounded to the boxes' type. NaN, from two empty boxes, suppresses nothing.
             alive[rest] &= ~(shared / (areas[best] + areas[rest] - shared) > np.float64(threshold))
     return np.flatnonzero(alive)
+
+
+explain_errors(globals(), "ops.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._core.argument_errors import explain_errors
 from ..._tensor import Tensor
 from . import _overlap
 from ._losses import as_floats, reduced_over_boxes
@@ -15,3 +16,6 @@ def complete_box_iou_loss(boxes1: Tensor, boxes2: Tensor, reduction: str = "none
     overlap = _overlap.iou(a, b, eps)
     penalty = _overlap.distance_penalty(a, b, eps) + _overlap.aspect_penalty(a, b, overlap, eps)
     return reduced_over_boxes(1 - overlap + penalty, reduction)
+
+
+explain_errors(globals(), "ops.")

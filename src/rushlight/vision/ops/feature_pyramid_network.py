@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from ... import nn
+from ..._core.argument_errors import explain_errors
 from ..._tensor import Tensor
 from ...nn import functional as F
 from .misc import Conv2dNormActivation
@@ -105,3 +106,6 @@ class FeaturePyramidNetwork(nn.Module):
         if self.extra_blocks is not None:
             results, names = self.extra_blocks(results, maps, names)
         return OrderedDict(zip(names, results, strict=True))
+
+
+explain_errors(globals(), "ops.")

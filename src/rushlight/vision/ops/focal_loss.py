@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._core.argument_errors import explain_errors
 from ..._tensor import Tensor
 from ...nn.functional import binary_cross_entropy_with_logits
 from ...nn.functional._reduction import chosen_reduction, reduced
@@ -24,3 +25,6 @@ def sigmoid_focal_loss(
     if alpha != -1:
         terms = terms * (alpha * targets + (1 - alpha) * (1 - targets))
     return reduced(terms, chosen_reduction(None, None, reduction))
+
+
+explain_errors(globals(), "ops.")

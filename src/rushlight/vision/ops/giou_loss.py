@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._core.argument_errors import explain_errors
 from ..._tensor import Tensor
 from . import _overlap
 from ._losses import as_floats, reduced_over_boxes
@@ -13,3 +14,6 @@ def generalized_box_iou_loss(boxes1: Tensor, boxes2: Tensor, reduction: str = "n
     """One minus `generalized_box_iou`, of each box with its counterpart."""
     a, b = as_floats(boxes1), as_floats(boxes2)
     return reduced_over_boxes(1 - _overlap.generalized_iou(a, b, eps), reduction)
+
+
+explain_errors(globals(), "ops.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from ... import nn
+from ..._core.argument_errors import explain_errors
 from ..._core.shapes import Dims
 from ..._functions import ones, zeros
 from ..._tensor import Tensor
@@ -181,3 +182,6 @@ class Permute(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x.permute(self.dims)
+
+
+explain_errors(globals(), "ops.")

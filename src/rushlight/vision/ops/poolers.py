@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from ... import nn
+from ..._core.argument_errors import explain_errors
 from ..._core.shapes import Dims
 from ..._functions import cat
 from ..._tensor import Tensor
@@ -74,3 +75,6 @@ class MultiScaleRoIAlign(nn.Module):
             pooled = roi_align(features, rois[chosen], self.output_size, scale, self.sampling_ratio)
             result[chosen] = pooled.to(result.dtype)
         return result
+
+
+explain_errors(globals(), "ops.")

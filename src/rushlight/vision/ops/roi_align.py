@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ... import fx, nn
+from ..._core.argument_errors import explain_errors
 from ..._core.shapes import Dims
 from ..._core.tensor_base import wrap
 from ..._kernels.arrays import Array
@@ -78,3 +79,6 @@ class RoIAlign(nn.Module):
 
     def forward(self, input: Tensor, rois: Regions) -> Tensor:
         return roi_align(input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned)
+
+
+explain_errors(globals(), "ops.")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ... import fx, nn
+from ..._core.argument_errors import explain_errors
 from ..._core.shapes import Dims
 from ..._core.tensor_base import wrap
 from ..._kernels.arrays import Array
@@ -56,3 +57,6 @@ class RoIPool(nn.Module):
 
     def forward(self, input: Tensor, rois: Regions) -> Tensor:
         return roi_pool(input, rois, self.output_size, self.spatial_scale)
+
+
+explain_errors(globals(), "ops.")

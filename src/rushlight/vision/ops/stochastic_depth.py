@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ... import fx, nn
+from ..._core.argument_errors import explain_errors
 from ..._tensor import Tensor
 
 __all__ = ["StochasticDepth", "stochastic_depth"]
@@ -32,3 +33,6 @@ class StochasticDepth(nn.Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return stochastic_depth(input, self.p, self.mode, self.training)
+
+
+explain_errors(globals(), "ops.")

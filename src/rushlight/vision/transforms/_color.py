@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import TypeAlias
 
+from ..._core.argument_errors import explain_errors
 from ..._functions import randperm
 from ..._tensor import Tensor
 from ...nn import Module
@@ -186,3 +187,6 @@ class RandomAdjustSharpness(Sometimes):
 
     def extra_repr(self) -> str:
         return f"sharpness_factor={self.sharpness_factor},p={self.p}"
+
+
+explain_errors(globals(), "transforms.")

@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
+from ..._core.argument_errors import explain_errors
 from ...nn import Module, ModuleList
 from ._randomness import happens
 
@@ -101,3 +102,6 @@ class RandomChoice:
 
     def __repr__(self) -> str:
         return f"{_listing(self, self.transforms)}(p={self.p})"
+
+
+explain_errors(globals(), "transforms.")

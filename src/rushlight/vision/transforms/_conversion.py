@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._base.dtypes import dtype as DType
+from ..._core.argument_errors import explain_errors
 from ..._kernels.arrays import Array
 from ..._tensor import Tensor
 from ...nn import Module
@@ -72,3 +73,6 @@ class Normalize(Module):
 
     def forward(self, tensor: Tensor) -> Tensor:
         return F.normalize(tensor, self.mean, self.std, self.inplace)
+
+
+explain_errors(globals(), "transforms.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from numbers import Real
 
+from ..._core.argument_errors import explain_errors
 from ...nn import Module
 from . import functional as F
 from ._functional.framing import check_fits, read_padding
@@ -148,3 +149,6 @@ class RandomVerticalFlip(Sometimes):
 
     def _changed(self, img: Picture) -> Picture:
         return F.vflip(img)
+
+
+explain_errors(globals(), "transforms.")

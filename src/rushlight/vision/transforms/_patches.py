@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._base.dtypes import float32
 from ..._base.warning import warn
+from ..._core.argument_errors import explain_errors
 from ..._core.recording import require_tensor
 from ..._functions import empty, tensor
 from ..._tensor import Tensor
@@ -131,3 +132,6 @@ class RandomErasing(Module):
         if not happens(self.p):
             return img
         return F.erase(img, *self.get_params(img, self.scale, self.ratio, self._colour()), self.inplace)
+
+
+explain_errors(globals(), "transforms.")

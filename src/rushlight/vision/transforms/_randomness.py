@@ -14,8 +14,14 @@ from ._functional.images import Picture
 Range: TypeAlias = float | Sequence[float]
 
 
+def _require_number(p: float) -> None:
+    if not hasattr(p, "__float__"):
+        raise TypeError(f"p must be a number, but got {p!r}")
+
+
 def happens(probability: float) -> bool:
     """`rand(1) < probability`, without the tensors, because most samples pass through here."""
+    _require_number(probability)
     return bool(stream_of(None).uniform(1, get_default_dtype()._numpy)[0] < probability)
 
 
@@ -29,6 +35,7 @@ def uniform(low: float, high: float) -> float:
 
 
 def check_probability(p: float) -> None:
+    _require_number(p)
     if not 0 <= p <= 1:
         raise ValueError(f"p must be a probability in [0, 1], but got {p}")
 

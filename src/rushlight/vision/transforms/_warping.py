@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..._core.argument_errors import explain_errors
 from ...nn import Module
 from . import functional as F
 from ._framing import checked_fill
@@ -144,3 +145,6 @@ class RandomPerspective(Sometimes):
     def _changed(self, img: Picture) -> Picture:
         width, height = F.get_image_size(img)
         return F.perspective(img, *self.get_params(width, height, self.distortion_scale), self.interpolation, self.fill)
+
+
+explain_errors(globals(), "transforms.")

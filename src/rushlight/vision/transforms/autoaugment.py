@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._base.cache import cached
 from ..._base.dtypes import float32
+from ..._core.argument_errors import explain_errors
 from ..._core.tensor_base import wrap
 from ..._functions import linspace, rand, randint
 from ..._kernels.arrays import Array
@@ -201,3 +202,6 @@ class TrivialAugmentWide(_Augmentation):
         name = list(space)[integer(0, len(space))]
         magnitudes = space[name][0]
         yield self._step(space, name, integer(0, len(magnitudes)) if magnitudes.ndim else None)
+
+
+explain_errors(globals(), "transforms.")

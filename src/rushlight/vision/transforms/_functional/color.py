@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...._base.dtypes import float32, uint8
+from ...._core.argument_errors import explain_errors
 from ...._core.tensor_base import wrap
 from ...._functions import stack
 from ...._kernels.arrays import Array
@@ -190,3 +191,6 @@ def _equalized(plane: Array) -> Array:
     darker = counts.cumsum() - counts
     result: Array = np.minimum((darker + per_level // 2) // per_level, 255)[plane]
     return result
+
+
+explain_errors(globals(), "transforms.functional.")

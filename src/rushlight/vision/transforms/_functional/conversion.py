@@ -9,6 +9,7 @@ import numpy as np
 
 from ...._base.dtypes import dtype as DType
 from ...._base.dtypes import float32, float64, get_default_dtype, uint16
+from ...._core.argument_errors import explain_errors
 from ...._core.recording import require_tensor
 from ...._core.tensor_base import wrap, wrap_shared
 from ...._functions import from_numpy
@@ -137,3 +138,6 @@ def _per_channel(name: str, given: Statistic, image: Tensor) -> Tensor:
     if len(shape) > 2 and shape[-3] not in (1, image._array.shape[-3]):
         raise RuntimeError(f"normalize: {name} is for {shape[-3]} channels, but the image is {list(image.shape)}")
     return values
+
+
+explain_errors(globals(), "transforms.functional.")

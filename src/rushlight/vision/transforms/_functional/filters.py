@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...._core.argument_errors import explain_errors
 from ...._kernels.arrays import Array
 from ...._tensor import Tensor
 from ....nn.functional import conv2d, pad
@@ -60,3 +61,6 @@ def _gaussian_kernel(size: int, sigma: float) -> Array:
 def _filtered(batch: Tensor, kernel: Array) -> Tensor:
     channels = batch.shape[1]
     return conv2d(batch, batch.new_tensor(kernel).expand(channels, 1, *kernel.shape), groups=channels)
+
+
+explain_errors(globals(), "transforms.functional.")

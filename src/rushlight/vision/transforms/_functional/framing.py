@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...._core.argument_errors import explain_errors
 from ...._core.recording import require_tensor
 from ...._core.tensor_base import wrap
 from ...._kernels.arrays import Array
@@ -153,3 +154,6 @@ def erase(img: Tensor, i: int, j: int, h: int, w: int, v: Tensor | float, inplac
     result = img if inplace else img.clone()
     result[..., i : i + h, j : j + w] = v
     return result
+
+
+explain_errors(globals(), "transforms.functional.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -105,6 +105,8 @@ def restored(batch: Tensor, original: Tensor) -> Tensor:
 
 def read_pair(name: str, given: Any) -> tuple[Any, Any]:
     """Two values from one number, or from a sequence of one or two."""
+    if not isinstance(given, Real | Iterable):
+        raise TypeError(f"{name} must be one number or two, but got {given!r}")
     values = (given,) if isinstance(given, Real) else tuple(given)
     if len(values) not in (1, 2):
         raise ValueError(f"{name} must be one number or two, but got {given!r}")

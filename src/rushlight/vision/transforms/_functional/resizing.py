@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from numbers import Integral
 
 from ...._base.dtypes import uint8
+from ...._core.argument_errors import explain_errors
 from ...._tensor import Tensor
 from ....nn.functional import interpolate
 from .framing import crop
@@ -100,3 +101,6 @@ def resample(
     result = interpolate(batch, size, mode=mode.value, antialias=antialias and "nearest" not in mode.value)
     # The filters with negative weights overshoot at sharp edges.
     return restored(result.clamp(0, 255) if is_bytes else result, img)
+
+
+explain_errors(globals(), "transforms.functional.")

@@ -11,6 +11,7 @@ from numbers import Real
 
 import numpy as np
 
+from ...._core.argument_errors import explain_errors
 from ...._core.tensor_base import wrap
 from ...._kernels import blas
 from ...._kernels.arrays import Array
@@ -168,3 +169,6 @@ def _sample(batch: Tensor, grid: Tensor, mode: InterpolationMode, fill: Fill) ->
     colour = batch.new_tensor(channel_fills(fill, batch.shape[1])).reshape(-1, 1, 1)
     coverage = grid_sample(batch.new_ones(1, 1, *batch.shape[2:]), grid[None], mode.value, align_corners=False)
     return result * coverage + (1 - coverage) * colour
+
+
+explain_errors(globals(), "transforms.functional.")

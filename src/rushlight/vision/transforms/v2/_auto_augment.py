@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ...._core.argument_errors import explain_errors
 from .. import autoaugment as v1
 from .._functional.images import Fill, Interpolation
 from .._randomness import happens, integer
@@ -81,3 +82,6 @@ class TrivialAugmentWide(_OnOneImage, v1.TrivialAugmentWide):
         self, num_magnitude_bins: int = 31, interpolation: Interpolation = "nearest", fill: Fill = None
     ) -> None:
         super().__init__(num_magnitude_bins, interpolation, fill)
+
+
+explain_errors(globals(), "transforms.v2.")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ...._core.argument_errors import explain_errors
 from .. import transforms as v1
 from .._color import jitter
 from .._functional.images import Ints
@@ -129,3 +130,6 @@ class RandomAdjustSharpness(RandomTransform, ImageTransform, v1.RandomAdjustShar
 
     def transform(self, inpt: Any, params: Params) -> Any:
         return F.adjust_sharpness(inpt, self.sharpness_factor)
+
+
+explain_errors(globals(), "transforms.v2.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ...._core.argument_errors import explain_errors
 from ...._functions import randperm, tensor
 from ....nn import ModuleList
 from .._containers import Step, require_sequence
@@ -97,3 +98,6 @@ class Lambda(Transform):
     def extra_repr(self) -> str:
         types = f"types={[kind.__name__ for kind in self.types]}"
         return f"{self.lambd.__name__}, {types}" if hasattr(self.lambd, "__name__") else types
+
+
+explain_errors(globals(), "transforms.v2.")

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...._base.dtypes import dtype as DType
 from ...._base.dtypes import float32
+from ...._core.argument_errors import explain_errors
 from ...._tensor import Tensor
 from .._functional.images import is_pil
 from .._tv_tensors import Image, TVTensor
@@ -118,3 +119,6 @@ class Normalize(ImageTransform):
 
     def transform(self, inpt: Tensor, params: Params) -> Any:
         return F.normalize(inpt, self.mean, self.std, self.inplace)
+
+
+explain_errors(globals(), "transforms.v2.")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ...._core.argument_errors import explain_errors
 from .. import transforms as v1
 from .._functional.framing import check_fits, read_padding
 from .._functional.images import Fill, Interpolation, Ints
@@ -226,3 +227,6 @@ class RandomPerspective(RandomTransform, v1.RandomPerspective):
 
     def transform(self, inpt: Any, params: Params) -> Any:
         return F.perspective(inpt, **params, interpolation=self.interpolation, fill=_fill_for(inpt, self.fill))
+
+
+explain_errors(globals(), "transforms.v2.")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ...._core.argument_errors import explain_errors
 from ...._functions import tensor
 from ...._ops.random.gamma_poisson import dirichlet
 from ...._tensor import Tensor
@@ -116,3 +117,6 @@ class CutMix(_Mixing):
         (left, top, right, bottom), result = params["box"], inpt.clone()
         result[..., top:bottom, left:right] = inpt[..., top:bottom, left:right].roll(1, 0)
         return result
+
+
+explain_errors(globals(), "transforms.v2.")
