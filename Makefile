@@ -54,12 +54,17 @@ bench: .venv/has-test .venv/has-torch
 	$(BIN)/python -m benchmarks.ranks
 
 # An environment of its own, with the kernels built under the sanitizers. It needs GCC on Linux.
+# The tests of the memory cache and of caps on memory cannot run there: the sanitizer replaces the allocator.
+# For those that measure a peak, it must not hold freed memory back.
+MEASURE_PEAKS := huge_windows or holds_no_matrix
+sanitized = LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=$(1) OMP_NUM_THREADS=1 \
+	build/sanitize/bin/python -m pytest -q --capture=sys -n auto --maxprocesses 4 --dist worksteal
 sanitize:
 	$(PYTHON) -m venv build/sanitize
 	RUSHLIGHT_REQUIRE_KERNELS=1 build/sanitize/bin/pip install --quiet '.[test]' -Ccmake.define.RUSHLIGHT_SANITIZE=ON
-	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 OMP_NUM_THREADS=1 \
-		build/sanitize/bin/python -m pytest -q --capture=sys tests/kernels -k 'not memory_is_reused'
+	$(call sanitized,256) tests/kernels -k 'not (test_memory or memory_is_reused or test_blas or $(MEASURE_PEAKS))'
+	$(call sanitized,1) tests/kernels -k '$(MEASURE_PEAKS)'
 	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
 		-o build/pool_stress
 	setarch -R build/pool_stress

@@ -111,8 +111,11 @@ void find_corners_of(const GridSampling<Real>& how, const Real* grid, Index poin
   for (int k = 0; with_slopes && k < kCorners; ++k) {
     UNROLL for (int by = 0; by < Axes; ++by) {
       Vector slope = broadcast(1);
-      UNROLL for (int a = 0; a < Axes; ++a)
-        slope *= (a == by ? taps[a].slope : taps[a].weight)[k / kPeriods[a] % Count];
+      UNROLL for (int a = 0; a < Axes; ++a) {
+        // GCC 12 miscompiles `(c ? a : b)[tap]` under UBSan.
+        const int tap = k / kPeriods[a] % Count;
+        slope *= a == by ? taps[a].slope[tap] : taps[a].weight[tap];
+      }
       corners.slope[by][k] = slope;
     }
   }
