@@ -37,6 +37,7 @@ ecosystem: .venv/has-test .venv/has-torch .venv/has-libraries
 	$(LIBRARIES) $(PYTEST) -rP tests/ecosystem/test_*.py
 	$(LIBRARIES) $(BIN)/python -m benchmarks.pretrained
 	$(LIBRARIES) $(BIN)/python -m benchmarks.exports
+	RUSHLIGHT_REQUIRE_KERNELS=1 $(BIN)/python -m benchmarks.installs
 
 ecosystem-offline: .venv/has-test .venv/has-torch .venv/has-libraries
 	$(LIBRARIES) HF_HUB_OFFLINE=1 $(PYTEST) -m 'not download and not sweep' tests/ecosystem/test_*.py

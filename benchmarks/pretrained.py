@@ -35,7 +35,6 @@ prompt = tokenizer("Here are ten tips for growing tomatoes in a small garden:", 
 work = lambda: model.generate(**prompt, min_new_tokens=32, max_new_tokens=32, do_sample=False)
 {_TIMED}"""
 PROGRAMS = {
-    "From process start to the first embedding": FIRST_EMBEDDING,
     "`encode` of 256 sentences with MiniLM": ENCODE,
     "Importing transformers' Llama": IMPORTS,
     "`generate` of 32 tokens with SmolLM2-135M, in bfloat16": GENERATE,

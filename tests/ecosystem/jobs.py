@@ -27,9 +27,9 @@ class Run(NamedTuple):
         return json.loads(self.printed.splitlines()[-1])
 
 
-def run(side, *words, folder=None):
+def run(side, *words, folder=None, python=sys.executable):
     """By default in a folder of its own, since jobs save models."""
-    command = [sys.executable, *(["-m", "rushlight", "run"] if side == "rushlight" else []), *map(str, words)]
+    command = [python, *(["-m", "rushlight", "run"] if side == "rushlight" else []), *map(str, words)]
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         with subprocess.Popen(
