@@ -172,7 +172,7 @@ for _ in range(10):
     optimizer.step()
 == zero-gradient net.0.weight: all weights start at zero
 for p in net.parameters():
-    nn.init.zeros_(p)
+    nn.init.zeros_(p)  # +
 def loss():
     h = first(x).tanh()
     return F.mse_loss(last(h), y)  # !

@@ -16,7 +16,8 @@ from .cuts import Cut
 from .findings import Finding, others, subject
 from .forward import Tracker
 from .parameters import Leaf, names_of
-from .zeros import Cause, Zeroing
+from .values import values_of
+from .zeros import Cause, Zeroing, is_zero
 
 # The passes to wait before the end: for what can hardly be meant, and for what might be a warm-up.
 BRIEFLY, PATIENTLY = 20, 1000
@@ -84,7 +85,8 @@ def verdicts(run: Facts, finished: Iterable[Leaf], going_on: Iterable[Leaf]) -> 
     for cut, group in cuts.items():
         yield cut_finding(cut, names_of(group), run.tracker)
     for zeroing, group in zeros.items():
-        yield zeroing.finding(names_of(group), has_died=all(leaf.has_been_nonzero for leaf in group))
+        has_died = all(leaf.has_been_nonzero for leaf in group)
+        yield zeroing.finding(names_of(group), has_died, others(zeroing.line, *_zero_starts(zeroing, run)))
     for group in orphans.values():
         yield _orphan_finding(group, run.optimizer)
 
@@ -128,6 +130,17 @@ def _is_stuck_at_zero(leaf: Leaf, zeroing: Zeroing, run: Facts, is_final: bool) 
     if cause is Cause.PRODUCT and (leaf.zero_steps if run.steps else leaf.zero_passes) < _STEPS_TO_WAKE:
         return False
     return is_final or leaf.zero_passes >= (BRIEFLY if cause in (Cause.STEP, Cause.DRAW) else PATIENTLY)
+
+
+def _zero_starts(zeroing: Zeroing, run: Facts) -> Iterable[tuple[Line, str]]:
+    """Where the weights that a product's line uses were set to the zeros that they still hold."""
+    starts: dict[Line, str] = {}
+    for leaf in run.everyone if zeroing.cause is Cause.PRODUCT else ():
+        if leaf.initialized is not None and leaf.used == zeroing.line and len(leaf.shape) > 1:
+            weight = values_of(leaf.tensor())
+            if weight is not None and is_zero(weight):
+                starts[leaf.initialized] = f"{leaf.name} is set to zero here."
+    return starts.items()
 
 
 def _is_orphan(leaf: Leaf, run: Facts) -> bool:

@@ -70,10 +70,10 @@ class Zeroing(NamedTuple):
     # Whether it acts on a layer's output. If not, it may be a hinge in a loss that is simply satisfied.
     follows_layer: bool
 
-    def finding(self, parameters: Sequence[str], has_died: bool) -> Finding:
+    def finding(self, parameters: Sequence[str], has_died: bool, related: tuple[tuple[Line, str], ...]) -> Finding:
         title = f"the gradient of {subject(parameters)} {'has become' if has_died else 'is'} all zero"
         detail, fix = self.cause.value
-        return Finding("zero-gradient", title, self.line, detail.format(op=self.op), (), tuple(parameters), fix)
+        return Finding("zero-gradient", title, self.line, detail.format(op=self.op), related, tuple(parameters), fix)
 
 
 def is_zero(array: Array) -> bool:
