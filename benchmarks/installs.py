@@ -23,11 +23,13 @@ class Environment:
         self.folder, self.python = folder, folder / "bin" / "python"
 
     def install(self, *packages: str | Path) -> None:
-        pins = ROOT / "tests" / "ecosystem" / "requirements.txt"
-        subprocess.run([self.python, "-m", "pip", "install", "--quiet", "--constraint", pins, *packages], check=True)
+        subprocess.run([self.python, "-m", "pip", "install", "--quiet", *packages], check=True)
 
     def megabytes(self) -> float:
-        """Of whole disk blocks, as `du` counts them."""
+        return sum(path.lstat().st_size for path in self.folder.rglob("*") if not path.is_dir()) / 1e6
+
+    def disk_megabytes(self) -> float:
+        """In whole blocks, as `du` counts them."""
         return sum(path.lstat().st_blocks for path in self.folder.rglob("*")) * 512 / 1e6
 
     def first_embedding(self, is_cached: bool = True) -> tuple[float, float]:
@@ -40,10 +42,11 @@ def report(folder: Path, rounds: int) -> None:
     [wheel] = folder.glob("*.whl")
     ours, theirs = Environment(folder / "rushlight"), Environment(folder / "pytorch")
     ours.install("numpy")
-    with_numpy = ours.megabytes()
+    files, disk = ours.megabytes(), ours.disk_megabytes()
     ours.install(wheel)
+    files, disk = ours.megabytes() - files, ours.disk_megabytes() - disk
     print(
-        f"The wheel is {wheel.stat().st_size / 1e6:.1f} MB, and adds {ours.megabytes() - with_numpy:.1f} MB to NumPy."
+        f"The wheel is {wheel.stat().st_size / 1e6:.1f} MB. It adds {files:.1f} MB to NumPy, or {disk:.1f} MB of disk."
     )
 
     subprocess.run([ours.python, "-m", "rushlight", "provide-torch"], check=True, stdout=subprocess.DEVNULL)
