@@ -1,4 +1,5 @@
 // The 16-bit floats. They are storage formats only: kernels/simd/narrow.h loads and stores them.
+// They are packed, so that they may lie at any address.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +7,12 @@
 namespace rushlight {
 
 // The upper half of a float32.
-struct BFloat16 {
+struct __attribute__((packed)) BFloat16 {
   std::uint16_t bits;
 };
 
 // IEEE 754 binary16.
-struct Float16 {
+struct __attribute__((packed)) Float16 {
   std::uint16_t bits;
 };
 

@@ -7,10 +7,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
-#include <numpy/arrayobject.h>
-
 #include <initializer_list>
 #include <optional>
 #include <stdexcept>
@@ -19,6 +15,7 @@
 
 #include "../kernels.h"
 #include "../narrow_types.h"
+#include "misaligned.h"
 #include "unlocked.h"
 
 namespace rushlight {
@@ -39,14 +36,13 @@ inline bool has_type(PyArrayObject* array, int type) {
                          PyArray_EquivTypenums(own, type));
 }
 
-// An aligned array in native byte order. `Type` is NumPy's number for its elements.
+// An array that kernels can walk. `Type` is NumPy's number for its elements.
 template <class Element, int Type, bool Writable>
 struct Array {
   static bool accepts(PyObject* object) {
     if (!PyArray_Check(object)) return false;
     auto* array = reinterpret_cast<PyArrayObject*>(object);
-    return has_type(array, Type) &&
-           (Writable ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array));
+    return has_type(array, Type) && is_walkable(array) && (!Writable || PyArray_ISWRITEABLE(array));
   }
 
   Element* data() const { return static_cast<Element*>(PyArray_DATA(array)); }
@@ -75,6 +71,10 @@ struct Array {
 
   PyArrayObject* array;
 };
+
+// An argument that its kernel takes in place even if it is misaligned.
+template <class Any>
+struct AtAnyAddress : Any {};
 
 template <class Float>
 constexpr int kNumpyType = std::is_same_v<Float, float>     ? NPY_FLOAT32
@@ -119,9 +119,22 @@ struct type_caster<rushlight::Array<Element, Type, Writable>> {
   using Array = rushlight::Array<Element, Type, Writable>;
   NB_TYPE_CASTER(Array, const_name("numpy.ndarray"))
 
+  bool from_python(handle source, uint32_t, cleanup_list* cleanup) noexcept {
+    if (!Array::accepts(source.ptr())) return false;
+    value.array = reinterpret_cast<PyArrayObject*>(source.ptr());
+    if (!PyArray_ISALIGNED(value.array))
+      value.array = rushlight::aligned_for_call(value.array, Writable, *cleanup);
+    return value.array != nullptr;
+  }
+};
+
+template <class Any>
+struct type_caster<rushlight::AtAnyAddress<Any>> {
+  NB_TYPE_CASTER(rushlight::AtAnyAddress<Any>, const_name("numpy.ndarray"))
+
   bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
     value.array = reinterpret_cast<PyArrayObject*>(source.ptr());
-    return Array::accepts(source.ptr());
+    return Any::accepts(source.ptr());
   }
 };
 

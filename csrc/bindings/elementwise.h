@@ -118,7 +118,7 @@ class Operands {
     for (int o = 0; o < count; ++o) {
       all_[o] = Operand::of(objects[o]);
       require(all_[o].array || !PyArray_Check(objects[o]),
-              "an operand is misaligned or of a type that no kernel reads");
+              "no kernel reads an operand of this type or with these strides");
       if (all_[o].array) dims_ = std::max(dims_, all_[o].dims());
     }
     promote();
@@ -206,7 +206,8 @@ class Operands {
   bool can_overwrite(const Operand& target) const {
     if (!target.array || target.type != type_ || !PyArray_ISWRITEABLE(target.array)) return false;
     return is_whole(target) && std::none_of(all_, all_ + count_, [&](const Operand& input) {
-             return input.array && input.array != target.array && may_overlap(input, target);
+             return input.array && input.array != target.array &&
+                    may_overlap(input.array, target.array);
            });
   }
 

@@ -11,7 +11,7 @@ namespace rushlight {
 // Up to this many elements, a kernel is done before another thread could use the GIL.
 constexpr Index kFewElements = 4096;
 
-// An aligned array of a type that the loops know, or if `array` is null, a number.
+// An array at any address, of a type that the loops know, or if `array` is null, a number.
 struct Operand {
   // Null for anything else.
   static Operand of(nanobind::handle object) {
@@ -21,7 +21,7 @@ struct Operand {
         {NPY_INT64, Type::int64},
     };
     auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
-    if (!PyArray_Check(object.ptr()) || !PyArray_ISBEHAVED_RO(array)) return {};
+    if (!PyArray_Check(object.ptr()) || !is_walkable(array)) return {};
     for (const auto& [number, type] : kTypes) {
       if (has_type(array, number)) return {array, type};
     }
@@ -45,19 +45,6 @@ struct Operand {
     float in_float32;
   } number = {};
 };
-
-inline bool may_overlap(const Operand& a, const Operand& b) {
-  const auto end = [](const Operand& each, int direction) {
-    const char* place =
-        PyArray_BYTES(each.array) + (direction > 0) * (PyArray_ITEMSIZE(each.array) - 1);
-    for (int axis = 0; axis < each.dims(); ++axis) {
-      const Index stride = PyArray_STRIDE(each.array, axis);
-      if (stride * direction > 0) place += stride * (each.size(axis) - 1);
-    }
-    return place;
-  };
-  return end(a, -1) <= end(b, 1) && end(b, -1) <= end(a, 1);
-}
 
 inline Index broadcast_step(const Operand& input, const Operand& out, int out_axis) {
   if (input.array == nullptr) return 0;
@@ -125,7 +112,7 @@ inline void run_map(Function function, Type working, const Operand& out, Operand
 inline bool copy(nanobind::handle target, nanobind::handle source) {
   Operand to = Operand::of(target), from = Operand::of(source);
   if (!to.array || !from.array || !PyArray_ISWRITEABLE(to.array) || to.count() == 0 ||
-      may_overlap(to, from))
+      may_overlap(to.array, from.array))
     return false;
   if (!to.is_floating() && !from.is_floating()) {
     const Loop loop = loop_of(to, &from, 1);

@@ -17,7 +17,7 @@ void bind_optimizers(nanobind::module_& module) {
 
   module.def(
       "sgd",
-      [](OutputOf<Stored> parameter, InputOf<Stored> gradient,
+      [](AtAnyAddress<OutputOf<Stored>> parameter, InputOf<Stored> gradient,
          std::optional<OutputOf<Stored>> velocity, Wide<Stored> learning_rate,
          Wide<Stored> momentum, Wide<Stored> gradient_share, Wide<Stored> weight_decay,
          Wide<Stored> sign, bool nesterov) {
@@ -37,11 +37,11 @@ void bind_optimizers(nanobind::module_& module) {
       "parameter"_a, "gradient"_a, "velocity"_a.none(), "learning_rate"_a, "momentum"_a,
       "gradient_share"_a, "weight_decay"_a, "sign"_a, "nesterov"_a);
 
-  module.def("adam", [](OutputOf<Stored> parameter, InputOf<Stored> gradient, OutputOf<Stored> mean,
-                        OutputOf<Stored> square, Wide<Stored> step_size, Wide<Stored> mean_rate,
-                        Wide<Stored> beta2, Wide<Stored> square_rate, Wide<Stored> root_correction,
-                        Wide<Stored> epsilon, Wide<Stored> weight_decay, Wide<Stored> shrink,
-                        Wide<Stored> sign) {
+  module.def("adam", [](AtAnyAddress<OutputOf<Stored>> parameter, InputOf<Stored> gradient,
+                        OutputOf<Stored> mean, OutputOf<Stored> square, Wide<Stored> step_size,
+                        Wide<Stored> mean_rate, Wide<Stored> beta2, Wide<Stored> square_rate,
+                        Wide<Stored> root_correction, Wide<Stored> epsilon,
+                        Wide<Stored> weight_decay, Wide<Stored> shrink, Wide<Stored> sign) {
     const AdamStep<Stored> step{parameter.contiguous(),
                                 flat_like(mean, parameter),
                                 flat_like(square, parameter),

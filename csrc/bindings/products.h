@@ -55,8 +55,8 @@ MatrixProduct<Stored> product_of(const InputOf<Stored>& left, const InputOf<Stor
 }
 
 template <class Stored>
-void multiply(InputOf<Stored> left, InputOf<Stored> right, std::optional<InputOf<Stored>> bias,
-              OutputOf<Stored> out) {
+void multiply(AtAnyAddress<InputOf<Stored>> left, AtAnyAddress<InputOf<Stored>> right,
+              std::optional<InputOf<Stored>> bias, OutputOf<Stored> out) {
   const MatrixProduct<Stored> product = product_of<Stored>(left, right, bias, out);
   Unlocked unlocked;
   const int pieces =

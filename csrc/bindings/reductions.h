@@ -29,7 +29,7 @@ void bind_reductions(nanobind::module_& module) {
 
   module.def(
       "sum",
-      [](InputOf<Stored> input, bool squares, WideOutput<Stored> out,
+      [](AtAnyAddress<InputOf<Stored>> input, bool squares, WideOutput<Stored> out,
          std::optional<WideInput<Stored>> centres) {
         require_filled(input, 3);
         const Index outer = input.size(0), count = input.size(1), inner = input.size(2);

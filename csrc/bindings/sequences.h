@@ -46,8 +46,8 @@ void bind_sequences(nanobind::module_& module) {
 
   module.def(
       "recurrence",
-      [](std::string_view cell, Input weight, Output gates, Output hiddens, Output extras,
-         Input projections, std::optional<Input> bias) {
+      [](std::string_view cell, AtAnyAddress<Input> weight, Output gates, Output hiddens,
+         Output extras, Input projections, std::optional<Input> bias) {
         const auto r = recurrence_of<Real>(cell, weight, gates, hiddens, extras);
         const Steps<Real> inputs = steps_of(projections, r.length, r.batch, weight.size(0));
         const Real* offsets = contiguous_or_null(bias, {weight.size(0)});
@@ -58,8 +58,8 @@ void bind_sequences(nanobind::module_& module) {
 
   module.def(
       "recurrence_gradients",
-      [](std::string_view cell, Input weight, Output gates, Output hiddens, Output extras,
-         std::optional<Input> by_outputs, Output by_projections, Output by_feedbacks,
+      [](std::string_view cell, AtAnyAddress<Input> weight, Output gates, Output hiddens,
+         Output extras, std::optional<Input> by_outputs, Output by_projections, Output by_feedbacks,
          Output by_hidden, Output by_extra) {
         const auto r = recurrence_of<Real>(cell, weight, gates, hiddens, extras);
         const RecurrenceGradients<Real> by{

@@ -19,12 +19,17 @@ using Any = PyArrayObject*;
 // Up to this many elements, a kernel is done before another thread could use the GIL.
 constexpr Index kFewElements = 4096;
 
-// Null unless it is an aligned array of plain data, with elements.
-Any readable(handle object) {
+// Null unless it is an array of plain data, with elements.
+Any readable_at_any_address(handle object) {
   const auto array = reinterpret_cast<Any>(object.ptr());
-  const bool is_plain = PyArray_Check(object.ptr()) && PyArray_ISBEHAVED_RO(array) &&
-                        !PyDataType_REFCHK(PyArray_DESCR(array));
+  const bool is_plain =
+      PyArray_Check(object.ptr()) && is_walkable(array) && !PyDataType_REFCHK(PyArray_DESCR(array));
   return is_plain && PyArray_NBYTES(array) > 0 ? array : nullptr;
+}
+
+Any readable(handle object) {
+  const Any array = readable_at_any_address(object);
+  return array && PyArray_ISALIGNED(array) ? array : nullptr;
 }
 
 Any writable(handle object) {
@@ -50,20 +55,8 @@ strided::Type type_of(Any array) {
 
 bool same_type(Any a, Any b) { return has_type(a, PyArray_TYPE(b)); }
 
-bool overlap(Any a, Any b) {
-  const auto end = [](Any array, int direction) {
-    const char* place = PyArray_BYTES(array) + (direction > 0) * (PyArray_ITEMSIZE(array) - 1);
-    for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
-      const Index stride = PyArray_STRIDE(array, axis);
-      if (stride * direction > 0) place += stride * (PyArray_DIM(array, axis) - 1);
-    }
-    return place;
-  };
-  return end(a, -1) <= end(b, 1) && end(b, -1) <= end(a, 1);
-}
-
 // An element-wise result may be one of its inputs.
-bool suits_input(Any input, Any out) { return input && (input == out || !overlap(input, out)); }
+bool suits_input(Any input, Any out) { return input && (input == out || !may_overlap(input, out)); }
 
 // The loop over the elements of `shaped`, with its axes as they are. The operands broadcast.
 Nest nest_over(Any shaped, std::initializer_list<Any> operands) {
@@ -126,10 +119,10 @@ bool all_within(handle given, Index least, Index end) {
 }
 
 bool gather(handle given_table, handle given_indices, int axis, handle given_out) {
-  const Any table = readable(given_table), indices = readable(given_indices),
+  const Any table = readable_at_any_address(given_table), indices = readable(given_indices),
             out = writable(given_out);
   if (!table || !indices || !out || !has_type(indices, NPY_INT64) || !same_type(table, out) ||
-      overlap(out, table) || overlap(out, indices))
+      may_overlap(out, table) || may_overlap(out, indices))
     return false;
   Nest nest = nest_over(out, {out, indices});
   const strided::Indexed along = add_table(nest, 2, table, axis);
@@ -144,7 +137,7 @@ bool scatter(handle given_table, handle given_indices, int axis, handle given_va
   const Any table = writable(given_table), indices = readable(given_indices),
             values = readable(given_values);
   if (!table || !indices || !values || !has_type(indices, NPY_INT64) || !same_type(table, values) ||
-      overlap(table, values) || overlap(table, indices))
+      may_overlap(table, values) || may_overlap(table, indices))
     return false;
   Nest nest = nest_over(values, {nullptr, indices, values});
   const strided::Indexed along = add_table(nest, 0, table, axis);
@@ -161,7 +154,7 @@ bool scatter(handle given_table, handle given_indices, int axis, handle given_va
 
 bool copy(handle target, handle given) {
   const Any out = writable(target), source = readable(given);
-  if (!out || !source || overlap(out, source)) return false;
+  if (!out || !source || may_overlap(out, source)) return false;
   const strided::Type to = type_of(out), from = type_of(source);
   const bool converts = !same_type(out, source);
   return run_in_order_of(0, nest_over(out, {out, source}), [=](const Nest& loop) {
@@ -188,7 +181,8 @@ bool concatenate(nanobind::tuple arrays, Index rows, handle given_out) {
   Index bytes = 0;
   for (const handle each : arrays) {
     const Any array = readable(each);
-    if (!array || !PyArray_IS_C_CONTIGUOUS(array) || !same_type(array, out) || overlap(array, out))
+    if (!array || !PyArray_IS_C_CONTIGUOUS(array) || !same_type(array, out) ||
+        may_overlap(array, out))
       return false;
     require(rows > 0 && PyArray_SIZE(array) % rows == 0, "an array does not have those rows");
     pieces.push_back({PyArray_BYTES(array), PyArray_NBYTES(array) / rows});
@@ -246,7 +240,7 @@ bool clamp(handle given_x, handle given_low, handle given_high, handle given_out
 bool fold(handle function, handle given_terms, handle given_totals, int threads) {
   require(threads > 0, "the thread count must be positive");
   const Any totals = writable(given_totals), terms = readable(given_terms);
-  if (!totals || !terms || overlap(totals, terms)) return false;
+  if (!totals || !terms || may_overlap(totals, terms)) return false;
   const Nest nest = nest_over(terms, {totals, terms});
   if (function.is_none()) {
     const Kind kind = type_of(terms).kind;
@@ -265,8 +259,8 @@ bool fold_both(handle function, handle other, handle given_terms, handle given_t
   require(threads > 0, "the thread count must be positive");
   const Any terms = readable(given_terms), totals = writable(given_totals),
             others = writable(given_others);
-  if (!terms || !totals || !others || overlap(totals, terms) || overlap(others, terms) ||
-      overlap(totals, others) || !same_type(terms, totals) || !same_type(terms, others))
+  if (!terms || !totals || !others || may_overlap(totals, terms) || may_overlap(others, terms) ||
+      may_overlap(totals, others) || !same_type(terms, totals) || !same_type(terms, others))
     return false;
   require(PyArray_SAMESHAPE(totals, others), "the totals differ in shape");
   const auto first = loop_of(function, 2, terms, totals), second = loop_of(other, 2, terms, others);
@@ -282,7 +276,7 @@ bool running_sum(handle given_terms, handle given_totals, handle given_out, int 
   const Any terms = readable(given_terms), totals = writable(given_totals),
             out = writable(given_out);
   if (!terms || !totals || !out || !has_type(totals, NPY_INT64) || !has_type(out, NPY_INT64) ||
-      overlap(totals, terms) || overlap(out, terms) || overlap(out, totals))
+      may_overlap(totals, terms) || may_overlap(out, terms) || may_overlap(out, totals))
     return false;
   const Kind kind = type_of(terms).kind;
   return run_in_order_of(2, nest_over(out, {totals, terms, out}), [=](const Nest& loop) {

@@ -114,8 +114,8 @@ void bind_windows(nanobind::module_& module) {
 
   module.def(
       "conv_output",
-      [](Input input, Input weight, std::optional<Input> bias, Output output, Index groups,
-         Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
+      [](Input input, AtAnyAddress<Input> weight, std::optional<Input> bias, Output output,
+         Index groups, Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
         const int spatial = weight.dims() - 2;
         Convolution<Real> conv =
             convolution_of(images_of(input, spatial), weight, dense_channels_last(output, spatial),
@@ -129,8 +129,8 @@ void bind_windows(nanobind::module_& module) {
 
   module.def(
       "conv_input_gradient",
-      [](Input output, Input weight, std::optional<Input> bias, Output input, Index groups,
-         Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
+      [](Input output, AtAnyAddress<Input> weight, std::optional<Input> bias, Output input,
+         Index groups, Sizes stride, Sizes dilation, Sizes padding, bool winograd) {
         const int spatial = weight.dims() - 2;
         Convolution<Real> conv =
             convolution_of(dense_channels_last(input, spatial), weight, images_of(output, spatial),

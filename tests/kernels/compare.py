@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from rushlight import _kernels
+from tests.support.helpers import at_odd_address
 
 SIZES = st.one_of(st.integers(1, 20), st.sampled_from([32, 47, 64, 65, 129, 200, 600]))
 SHAPES = st.lists(st.sampled_from([1, 2, 3, 7, 16, 21, 70]), min_size=1, max_size=3)
@@ -17,7 +18,7 @@ def random_array(seed, *shape):
 
 
 def assert_matches_twin(function, *arrays, tolerance=1e-5, in_float64=False):
-    """On every instruction set: close to the float64 twin, and the same bits on 1, 2 and 3 threads.
+    """On every instruction set: close to the float64 twin, also if misaligned, and the same bits on 1, 2 and 3 threads.
 
     With `in_float64`, the kernels of that type must be closer by the ratio of the two precisions.
     """
@@ -45,6 +46,8 @@ def assert_matches_twin(function, *arrays, tolerance=1e-5, in_float64=False):
     for name in _kernels.instruction_sets():
         _kernels.select(name)
         check(name, arrays, tolerance, (2, 3) if name != "numpy" else ())
+        if name != "numpy":
+            check(f"{name}, misaligned", [at_odd_address(each) for each in arrays], tolerance, ())
         if in_float64 and name != "numpy":
             # The twin has an error of its own, which doubles the distance.
             check(

@@ -11,6 +11,7 @@ import rushlight as torch
 from rushlight import _kernels
 from rushlight._core.graph import Node
 from rushlight._core.recording import RuleNode
+from tests.support.helpers import at_odd_address
 from tests.support.samples import SAMPLES
 from tests.support.samples.pointwise import BINARY, UNARY
 from tests.support.samples.sample import sample as make_sample
@@ -76,6 +77,10 @@ def backwards(array):
     return torch.from_numpy(np.flip(np.flip(array).copy()) if array.ndim else array)
 
 
+def misaligned(array):
+    return torch.from_numpy(at_odd_address(array))
+
+
 def private_transposed(array):
     """As a kernel may leave its result: reversed in memory, but reporting contiguous strides."""
     tensor = transposed(array)
@@ -83,7 +88,7 @@ def private_transposed(array):
     return tensor
 
 
-@pytest.mark.parametrize("arrange", [transposed, every_other, backwards, private_transposed])
+@pytest.mark.parametrize("arrange", [transposed, every_other, backwards, misaligned, private_transposed])
 @pytest.mark.parametrize("sample", WITH_INPUTS, ids=str)
 def test_memory_layout_changes_no_result(sample, arrange):
     arrays = sample.arrays(np.float32)

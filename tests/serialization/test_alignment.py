@@ -11,7 +11,8 @@ from safetensors import safe_open
 
 import rushlight as torch
 import rushlight.nn.functional as F
-from tests.support.helpers import close, rand
+from rushlight import nn
+from tests.support.helpers import at_odd_address, close, rand
 from tests.support.processes import MB, in_own_process, linux_only, peaking_below
 from tests.support.programs import output_of
 
@@ -71,10 +72,56 @@ def test_kernels_take_a_tensor_however_it_was_made(way, size, tmp_path):
 
 
 @pytest.mark.parametrize("alias", [lambda x: x, lambda x: x.data, lambda x: torch.from_numpy(x.numpy())])
-def test_changed_bytes_of_a_mapped_file_are_not_read_again_from_the_file(alias, tmp_path):
-    raw = bytes_of(write_misaligned(tmp_path / "odd.safetensors", {"w": np.ones(4, np.float32)}))
-    alias(raw)[:4] = 0
-    assert raw.view(torch.float32).tolist() == [0, 1, 1, 1]
+def test_floats_share_their_bytes_and_leave_the_file_alone(alias, tmp_path):
+    path = write_misaligned(tmp_path / "odd.safetensors", {"w": np.ones(4, np.float32)})
+    raw = bytes_of(path)
+    floats = alias(raw.view(torch.float32))
+    raw[:4] = 0
+    floats[1:2] -= 1
+    assert floats.tolist() == [0, 0, 1, 1]
+    assert raw[:8].tolist() == [0] * 8
+    assert torch.load(path)["w"].tolist() == [1] * 4
+
+
+def test_bytes_from_the_middle_of_an_array_can_be_read_as_floats():
+    raw = np.frombuffer(bytearray(b"..." + np.float32(2).tobytes()), np.uint8)
+    assert torch.from_numpy(raw[3:]).view(torch.float32).tolist() == [2]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("optimizer", [torch.optim.SGD, torch.optim.AdamW, torch.optim.RMSprop])
+def test_training_gives_the_same_bits(optimizer, dtype):
+    def trained(place):
+        torch.manual_seed(0)
+        layers = nn.Embedding(50, 40), nn.Conv1d(9, 24, 3), nn.BatchNorm1d(24), nn.Linear(38, 70), nn.LayerNorm(70)
+        model = nn.Sequential(*layers, nn.LSTM(70, 33)).to(dtype)
+        model.load_state_dict({name: place(each) for name, each in model.state_dict().items()}, assign=True)
+        steps = optimizer(model.parameters(), 0.01, **{} if optimizer is torch.optim.SGD else {"eps": 1e-3})
+        for _ in range(2):
+            steps.zero_grad()
+            model(torch.randint(50, (5, 9)))[0].square().mean().backward()
+            steps.step()
+        return model.state_dict()
+
+    def misaligned(tensor):
+        raw = at_odd_address(tensor.reshape(-1).view(torch.uint8).numpy())
+        return torch.from_numpy(raw).view(tensor.dtype).view(tensor.shape)
+
+    moved = trained(misaligned)
+    assert all(each.data_ptr() % 2 for each in moved.values())
+    torch.testing.assert_close(moved, trained(torch.clone), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int64])
+@pytest.mark.parametrize(
+    "draw", [lambda x: x.random_(9), lambda x: x.bernoulli_(0.5), lambda x: torch.randperm(len(x), out=x)]
+)
+def test_draws_reach_a_misaligned_tensor(draw, dtype):
+    array, expected = at_odd_address(torch.zeros(100, dtype=dtype).numpy()), torch.zeros(100, dtype=dtype)
+    for target in (torch.from_numpy(array), expected):
+        torch.manual_seed(0)
+        draw(target)
+    assert array.tolist() == expected.tolist()
 
 
 def test_safe_open_under_the_alias(tmp_path):

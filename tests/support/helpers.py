@@ -13,6 +13,17 @@ def rand(seed, *shape):
     return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
 
 
+def at_odd_address(array):
+    """A copy with the same strides."""
+    if not array.size:
+        return array
+    low, high = np.lib.array_utils.byte_bounds(array)
+    start = 1 + array.ctypes.data - low
+    moved = np.ndarray(array.shape, array.dtype, np.zeros(high - low + 1, np.uint8), start, array.strides)
+    moved[...] = array
+    return moved
+
+
 def leaf(values):
     return torch.tensor(np.array(values, dtype=np.float32), requires_grad=True)
 

@@ -21,7 +21,7 @@ ALWAYS_INLINE Halves piece_of(const Stored* source, Index step, Index count, boo
   if (count <= 0) return Halves{};
   Stored gathered[kLanes];
   if (step != 1) {
-    for (Index i = 0; i < min(count, kLanes); ++i) gathered[i] = source[i * step];
+    for (Index i = 0; i < min(count, kLanes); ++i) gathered[i] = load_one(source + i * step);
     source = gathered;
   }
   if constexpr (std::is_same_v<Stored, BFloat16>) {

@@ -105,7 +105,7 @@ void add_weighted_rows(Rows<Stored> many, Rows<Real> weights, Index columns, Rea
       for (Index f = 0; f < weights.count; ++f) {
         Vector sum = load(out + f * pitch + column);
         UNROLL for (int k = 0; k < kRows; ++k)
-          sum = multiply_add(weights[f][first + k], own[k], sum);
+          sum = multiply_add(load_one(weights[f] + first + k), own[k], sum);
         store(out + f * pitch + column, sum);
       }
     });

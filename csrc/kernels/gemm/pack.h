@@ -90,7 +90,8 @@ void pack_block(Real* target, Index pitch, const Given<Source>* source, Index ro
     }
   } else if (column_step == 0) {
     for (Index row = 0; row < rows; ++row)
-      fill_run(target + row * pitch, round_up(columns, kLanes), widen(source[row * row_step]));
+      fill_run(target + row * pitch, round_up(columns, kLanes),
+               widen(load_one(source + row * row_step)));
   } else if (row_step == 1) {
     transpose_block<true, Real, Source>(target, pitch, source, column_step, columns, rows);
   } else {
@@ -99,7 +100,7 @@ void pack_block(Real* target, Index pitch, const Given<Source>* source, Index ro
       for (Index i = 0; i < round_up(columns, kLanes); ++i) {
         for (Index row = first; row < min(first + kLanes, rows); ++row) {
           target[row * pitch + i] =
-              i < columns ? widen(source[row * row_step + i * column_step]) : 0;
+              i < columns ? widen(load_one(source + row * row_step + i * column_step)) : 0;
         }
       }
     }

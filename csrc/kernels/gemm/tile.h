@@ -118,7 +118,7 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const Real*
       prefetch += prefetch_step;
     }
     UNROLL for (int r = 0; r < Rows; ++r) {
-      const Vector element = broadcast(left[r][offset]);
+      const Vector element = broadcast(load_one(left[r] + offset));
       UNROLL for (int v = 0; v < Vectors; ++v)
         sums[r][v] = multiply_add(element, right[v], sums[r][v]);
     }

@@ -10,7 +10,7 @@ namespace rushlight::RUSHLIGHT_ISA {
 constexpr Type kRealType = sizeof(Real) == 4 ? Type::float32 : Type::float64;
 
 // A byte that is true if it is not zero. Reading any other byte as a C++ bool would be undefined.
-struct Truth {
+struct __attribute__((packed)) Truth {
   template <class Number>
   explicit Truth(Number value) : byte(value != 0) {}
   operator std::int32_t() const { return byte != 0; }
@@ -19,12 +19,13 @@ struct Truth {
 };
 
 template <class To, class From>
-ALWAYS_INLINE void assign(To& target, From value) {
+ALWAYS_INLINE void assign(To* target, const From* source) {
+  const From value = load_one(source);
   constexpr bool kFromFloating = __is_same(From, float) || __is_same(From, double);
   if constexpr (kFromFloating && (__is_same(To, std::int64_t) || __is_same(To, std::uint8_t))) {
-    target = static_cast<To>(truncate(value));
+    store_one(target, static_cast<To>(truncate(value)));
   } else {
-    target = static_cast<To>(value);
+    store_one(target, static_cast<To>(value));
   }
 }
 
@@ -38,7 +39,7 @@ ALWAYS_INLINE void with_whole_type(Type type, void* data, const Body& body) {
 
 #ifndef RUSHLIGHT_FLOAT64
 // It passes through a lane untouched, as a NaN might not.
-struct Bits16 {
+struct __attribute__((packed)) Bits16 {
   std::uint16_t bits;
 };
 
@@ -102,9 +103,9 @@ ALWAYS_INLINE void widen_run(Real* __restrict to, const From* __restrict from, I
       store(to + first, load(picked, kLanes), length - first);
     }
   } else if (step == 1) {
-    for (Index i = 0; i < length; ++i) assign(to[i], from[i]);
+    for (Index i = 0; i < length; ++i) assign(to + i, from + i);
   } else {
-    for (Index i = 0; i < length; ++i) assign(to[i], from[i * step]);
+    for (Index i = 0; i < length; ++i) assign(to + i, from + i * step);
   }
 }
 
@@ -124,9 +125,9 @@ ALWAYS_INLINE void round_run(To* __restrict to, Index step, const Real* __restri
         to[(first + lane) * step] = rounded[lane];
     }
   } else if (step == 1) {
-    for (Index i = 0; i < length; ++i) assign(to[i], from[i]);
+    for (Index i = 0; i < length; ++i) assign(to + i, from + i);
   } else {
-    for (Index i = 0; i < length; ++i) assign(to[i * step], from[i]);
+    for (Index i = 0; i < length; ++i) assign(to + i * step, from + i);
   }
 }
 
@@ -160,7 +161,7 @@ inline void convert(const void* source, Type from, void* target, Type to, Index 
       const auto convert_range = [=](Range range) {
         const auto* __restrict const first = values + range.first;
         auto* __restrict const results = out + range.first;
-        for (Index i = 0; i < range.count; ++i) assign(results[i], first[i]);
+        for (Index i = 0; i < range.count; ++i) assign(results + i, first + i);
       };
       parallel_ranges(count, 1, convert_range, 64);
     });

@@ -133,7 +133,7 @@ void map_lines(const void* erased, const LoopBlock& block) {
   for (Index lines = block.lines, length = block.length; lines > 0; --lines) {
     const Real* start[Inputs + 1];
     UNROLL for (int o = 1; o <= Inputs; ++o) {
-      store(copies[o], broadcast(*line[o]));
+      store(copies[o], broadcast(load_one(line[o])));
       start[o] = masks[o] ? line[o] : copies[o];
     }
     const auto apply = [&](Index i, Index count) INLINE_LAMBDA {

@@ -50,8 +50,23 @@ using Vector = Real __attribute__((vector_size(kVectorBytes)));
 // Also the result of comparing two vectors, for use as `mask ? a : b`.
 using Integers = Integer __attribute__((vector_size(kVectorBytes)));
 // A typedef, because Clang drops the alignment from a `using`.
-typedef Real UnalignedVector
-    __attribute__((vector_size(kVectorBytes), aligned(sizeof(Real)), may_alias));
+typedef Real UnalignedVector __attribute__((vector_size(kVectorBytes), aligned(1), may_alias));
+
+// `load`, `store` and these two take any address; see Note [Misaligned arrays].
+template <class Element>
+struct __attribute__((packed)) Unaligned {
+  Element value;
+};
+
+template <class Element>
+ALWAYS_INLINE Element load_one(const Element* source) {
+  return reinterpret_cast<const Unaligned<Element>*>(source)->value;
+}
+
+template <class Element>
+ALWAYS_INLINE void store_one(Element* target, Element value) {
+  reinterpret_cast<Unaligned<Element>*>(target)->value = value;
+}
 
 ALWAYS_INLINE Vector broadcast(Real value) { return value - Vector{}; }
 ALWAYS_INLINE Integers bits(Vector value) { return reinterpret_cast<Integers>(value); }
@@ -82,7 +97,7 @@ ALWAYS_INLINE Vector load(const Real* source, Index count) {
 #else
   Vector value{};
   UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
-    if (lane < count) value[lane] = source[lane];
+    if (lane < count) value[lane] = load_one(source + lane);
   }
   return value;
 #endif
@@ -105,10 +120,10 @@ ALWAYS_INLINE void store(Real* target, Vector value, Index count) {
     _mm_storeu_si64(words + (count & 4), _mm_castps_si128(part));
     part = _mm_movehl_ps(part, part);
   }
-  if (count & 1) _mm_store_ss(words + (count & 6), part);
+  if (count & 1) store_one<float>(words + (count & 6), part[0]);
 #else
   UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
-    if (lane < count) target[lane] = value[lane];
+    if (lane < count) store_one<Real>(target + lane, value[lane]);
   }
 #endif
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,9 +11,8 @@ import numpy as np
 import safetensors
 
 from .._base import dtypes as _dtypes
-from .._core.mapped_files import MappedFile, aligned_copy
 from .._core.tensor_base import wrap_shared
-from .._kernels.arrays import Array, address, contiguous
+from .._kernels.arrays import Array, address, contiguous, copy
 from .._tensor import Tensor
 from ._errors import CheckpointError
 from ._writing import is_replaceable, replace
@@ -69,9 +69,7 @@ def _numpy_type(name: str, code: str) -> np.dtype[Any]:
 
 def _tensor(buffer: Any, dtype: np.dtype[Any], shape: list[int], offset: int = 0) -> Tensor:
     array = np.frombuffer(buffer, np.uint8, math.prod(shape) * dtype.itemsize, offset).view(dtype).reshape(shape)
-    return wrap_shared(
-        array if array.flags.aligned and array.flags.writeable else aligned_copy(array, is_unchanged=True)
-    )
+    return wrap_shared(array if array.flags.writeable else copy(array))
 
 
 def from_bytes(data: bytes) -> dict[str, Tensor]:
@@ -90,7 +88,7 @@ def read(path: str, mapped: bool = False) -> dict[str, Tensor]:
             return {name: wrap_shared(file.get_tensor(name)) for name in parts}
         shapes = {name: part.get_shape() for name, part in parts.items()}
     with open(path, "rb") as raw:
-        memory = MappedFile.of(raw)
+        memory = mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY)
     # The library has checked that the tensors follow the header, and each other, without gaps.
     offset, tensors = 8 + int.from_bytes(memory[:8], "little"), {}
     for name in parts:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._base.devices import channels_last, contiguous_format, memory_format, preserve_format
-from ..._core.mapped_files import aligned_copy
 from ..._core.observers import announce
 from ..._core.recording import needs_grad, record, require_tensor
 from ..._core.shapes import Dims, new_shape
@@ -17,7 +16,6 @@ from ..._core.storage import Storage
 from ..._core.tensor_base import is_strided, settle, wrap_shared
 from ..._core.views import Placement, view_of
 from ..._kernels.arrays import Array, address, empty, is_dense, memory_order, strided_view
-from ..._kernels.primitives import has_values
 from .copying import allocate
 
 if TYPE_CHECKING:
@@ -75,22 +73,18 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
 
 
 def reinterpret(input: Tensor, dtype: DType) -> Tensor:
-    """The same bytes read as another type, which scales the last dimension. No gradient passes.
-
-    Bytes that do not lie at a multiple of the new type's size, as in many safetensors files, are copied.
-    """
+    """The same bytes read as another type, which scales the last dimension. No gradient passes."""
     array, wanted = settle(input), dtype._numpy
     if wanted.itemsize != array.itemsize:
         ratio = max(wanted.itemsize // array.itemsize, 1)
-        counts = (*array.shape[-1:], *input.stride()[:-1], storage_offset(input))
+        # In PyTorch, the memory of a tensor from NumPy starts where its array does.
+        counts = (*array.shape[-1:], *input.stride()[:-1], 0 if input._storage.is_exposed else storage_offset(input))
         if input.stride()[-1:] != (1,) or any(count % ratio for count in counts):
             raise RuntimeError(
                 f"cannot view {input.dtype} as {dtype}: the last dimension must be contiguous and hold whole elements, "
                 f"but got shape {list(array.shape)}, stride {list(input.stride())} and offset {counts[-1]}"
             )
-    if (result := array.view(wanted)).flags.aligned or not has_values(result):
-        return wrap_shared(result, input._storage)
-    return wrap_shared(aligned_copy(result, input._storage.writes() == 0))
+    return wrap_shared(array.view(wanted), input._storage)
 
 
 def resize_(

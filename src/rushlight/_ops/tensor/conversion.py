@@ -13,7 +13,6 @@ from ..._base import dtypes
 from ..._base.devices import Device
 from ..._base.dtypes import FROM_NUMPY, promote_types
 from ..._core.grad_mode import mode
-from ..._core.mapped_files import lender_of
 from ..._core.observers import Observer, announce, notify, observers
 from ..._core.shapes import listed
 from ..._core.tensor_base import TensorBase, peek, settle, wrap, wrap_shared
@@ -59,20 +58,29 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
 def from_numpy(array: Array, /) -> Tensor:
     """A tensor that shares the array's memory.
 
-    An array that cannot be shared is copied: one that is big-endian, misaligned or read-only. A
-    read-only array stays shared, and refuses writes, if it is a mapped file or a broadcast.
+    An array that cannot be shared is copied: one that is big-endian, read-only, or a field of packed records.
+    A read-only array stays shared, and refuses writes, if it is a mapped file or a broadcast.
     """
     if not isinstance(array, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(array).__name__})")
     stored = FROM_NUMPY[array.dtype]._numpy
-    shareable = array.dtype.isnative and array.flags.aligned
-    if shareable and (array.flags.writeable or isinstance(lender_of(array), mmap.mmap) or is_expanded(array)):
+    shareable = array.dtype.isnative and (
+        array.flags.aligned or not any(step % array.itemsize for step in array.strides)
+    )
+    if shareable and (array.flags.writeable or _is_mapped(array) or is_expanded(array)):
         # A view of our own, so that a later change to the array's shape is not ours too.
         result = wrap_shared(array.view(stored, np.ndarray))
         result._storage.is_exposed = True
     else:
         result = wrap(copy_into(empty(array.shape, stored), array))
     return announce("tensor", result, array) if observers else result
+
+
+def _is_mapped(array: Array) -> bool:
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return isinstance(owner, mmap.mmap)
 
 
 def from_data(data: Any, dtype: DType | None = None) -> Tensor:

@@ -137,7 +137,7 @@ def from_dlpack(ext_tensor: Any, *, device: Device = None, copy: bool | None = N
     result = from_numpy(array.view(foreign._numpy) if foreign else array)
     is_shared = not array.size or address(result._array) == address(array)
     if copy is not None and not (copy or is_shared):
-        raise ValueError("copy=False, but a read-only or misaligned array cannot be shared")
+        raise ValueError("copy=False, but a read-only array cannot be shared")
     return result.clone() if copy and is_shared else result
 
 

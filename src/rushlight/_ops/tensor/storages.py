@@ -13,7 +13,6 @@ import numpy as np
 from ..._base import devices, dtypes
 from ..._base.devices import Device
 from ..._base.dtypes import dtype as DType
-from ..._core.mapped_files import MappedFile
 from ..._core.recording import needs_grad
 from ..._core.storage import Storage
 from ..._core.tensor_base import TensorBase, settle, wrap_shared
@@ -202,7 +201,7 @@ class UntypedStorage(StorageBase):
         with open(filename, "r+b" if shared else "rb") as file:
             memory: Any = bytearray()
             if nbytes:
-                memory = mmap.mmap(file.fileno(), nbytes) if shared else MappedFile.of(file, nbytes)
+                memory = mmap.mmap(file.fileno(), nbytes, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY)
         return cls._over(np.frombuffer(memory, np.uint8))
 
     @classmethod
