@@ -2,8 +2,8 @@
 // Many published safetensors files hold their floats at odd addresses, and a tensor shares the
 // mapped file. The kernels that stream whole weights reach them only through `load`, `store`,
 // `load_one` and `store_one`, and so take any address: products, convolution, recurrences,
-// element-wise ops, copies, sums, gathers and optimizer steps. Any other kernel may use plain
-// pointers, because its binding gets an aligned copy for the length of the call.
+// element-wise ops, copies, reductions, gather, scatter and optimizer steps. Any other kernel may
+// use plain pointers, because its binding gets an aligned copy for the length of the call.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -13,6 +13,8 @@
 #include <numpy/arrayobject.h>
 
 #include <cstring>
+
+#include "../runtime/memory.h"
 
 namespace rushlight {
 
@@ -54,9 +56,11 @@ __attribute__((noinline, cold)) inline PyArrayObject* aligned_for_call(
   };
   const Extent extent(array);
   const npy_intp bytes = extent.end - extent.first;
-  PyObject* const memory = held(PyArray_SimpleNew(1, &bytes, NPY_UINT8));
-  if (memory == nullptr) return nullptr;
-  char* const start = PyArray_BYTES(reinterpret_cast<PyArrayObject*>(memory));
+  char* const start = static_cast<char*>(allocate(bytes));
+  if (start == nullptr) return nullptr;
+  PyObject* const memory = held(PyCapsule_New(
+      start, nullptr, [](PyObject* capsule) { release(PyCapsule_GetPointer(capsule, nullptr)); }));
+  if (memory == nullptr) return release(start), nullptr;
   std::memcpy(start, PyArray_BYTES(array) + extent.first, bytes);
   Py_INCREF(PyArray_DESCR(array));
   auto* const copy = reinterpret_cast<PyArrayObject*>(held(PyArray_NewFromDescr(

@@ -41,14 +41,15 @@ void bind_reductions(nanobind::module_& module) {
       },
       "input"_a, "squares"_a, "out"_a, "centres"_a = nanobind::none());
 
-  module.def("extremes", [](InputOf<Stored> input, bool largest, WideOutput<Stored> out) {
-    require_filled(input, 3);
-    const Index outer = input.size(0), count = input.size(1), inner = input.size(2);
-    const Stored* source = input.contiguous();
-    auto* target = out.contiguous({outer, inner});
-    Unlocked unlocked;
-    kernels_for<Stored>().extremes(source, outer, count, inner, largest, target);
-  });
+  module.def("extremes",
+             [](AtAnyAddress<InputOf<Stored>> input, bool largest, WideOutput<Stored> out) {
+               require_filled(input, 3);
+               const Index outer = input.size(0), count = input.size(1), inner = input.size(2);
+               const Stored* source = input.contiguous();
+               auto* target = out.contiguous({outer, inner});
+               Unlocked unlocked;
+               kernels_for<Stored>().extremes(source, outer, count, inner, largest, target);
+             });
 
   module.def("softmax", [](InputOf<Stored> input, bool logarithm, OutputOf<Stored> out) {
     require_filled(input, 3);

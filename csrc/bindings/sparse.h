@@ -25,7 +25,7 @@ template <class Real, class Stored>
 void bind_sparse_product(nanobind::module_& module,
                          bool (*SparseKernels<Real>::*kernel)(const SparseProduct<Real, Stored>&)) {
   module.def("sparse_product", [=](Indices starts, Indices sources, InputOf<Real> weights,
-                                   InputOf<Stored> dense, OutputOf<Real> out) {
+                                   AtAnyAddress<InputOf<Stored>> dense, OutputOf<Real> out) {
     require(
         (dense.dims() == 1 || dense.dims() == 2) && out.dims() == dense.dims() && out.count() > 0,
         "a product takes a matrix or a vector, and has a result that is not empty");

@@ -32,8 +32,8 @@ Any readable(handle object) {
   return array && PyArray_ISALIGNED(array) ? array : nullptr;
 }
 
-Any writable(handle object) {
-  const Any array = readable(object);
+Any writable(handle object, Any (*read)(handle) = readable) {
+  const Any array = read(object);
   if (!array || !PyArray_ISWRITEABLE(array)) return nullptr;
   for (int a = 0; a < PyArray_NDIM(array); ++a) {
     if (PyArray_STRIDE(array, a) == 0 && PyArray_DIM(array, a) > 1) return nullptr;
@@ -134,8 +134,8 @@ bool gather(handle given_table, handle given_indices, int axis, handle given_out
 bool scatter(handle given_table, handle given_indices, int axis, handle given_values, int join,
              int threads) {
   require(0 <= join && join <= int(strided::Join::minimum) && threads > 0, "no such scatter");
-  const Any table = writable(given_table), indices = readable(given_indices),
-            values = readable(given_values);
+  const Any table = writable(given_table, readable_at_any_address),
+            indices = readable(given_indices), values = readable(given_values);
   if (!table || !indices || !values || !has_type(indices, NPY_INT64) || !same_type(table, values) ||
       may_overlap(table, values) || may_overlap(table, indices))
     return false;

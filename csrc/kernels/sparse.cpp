@@ -84,14 +84,14 @@ bool sparse_times_vector(const SparseProduct<Real, Stored> p, Range rows) {
       for (; k + 4 <= stop; k += 4) {
         UNROLL for (int i = 0; i < 4; ++i) {
           if (!is_below(p.sources[k + i], p.depth)) return false;
-          sums[i] += p.weights[k + i] * widen(p.dense[p.sources[k + i]]);
+          sums[i] += p.weights[k + i] * widen(load_one(p.dense + p.sources[k + i]));
         }
       }
       total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
     for (; k < stop; ++k) {
       if (!is_below(p.sources[k], p.depth)) return false;
-      total += p.weights[k] * widen(p.dense[p.sources[k]]);
+      total += p.weights[k] * widen(load_one(p.dense + p.sources[k]));
     }
     p.out[row] = total;
   }

@@ -136,6 +136,17 @@ print((file.get_tensor("w") + 1).tolist(), (file.get_slice("w")[1:3] * 2).tolist
 
 
 @linux_only
+@in_own_process
+def test_a_misaligned_table_is_not_copied_for_a_lookup_or_a_product():
+    table = torch.frombuffer(bytearray(128 * MB + 1), dtype=torch.float32, offset=1).view(-1, 256).fill_(1)
+    few = torch.tensor([1, 5])
+    with peaking_below(30):
+        assert F.embedding(few, table).sum() == F.embedding_bag(few[None], table, mode="sum").sum() == 512
+        assert F.linear(table[few], table).max() == 256
+        assert "1., 1." in repr(table)
+
+
+@linux_only
 @pytest.mark.parametrize("reader", ["safe_open", "load"])
 @in_own_process
 def test_misaligned_file_is_in_memory_only_once(reader):

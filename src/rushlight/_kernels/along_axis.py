@@ -91,8 +91,8 @@ def take(array: Array, index: Array, axis: int) -> Array:
             return out if index.ndim == 1 else out.reshape((*before, *index.shape, *after))
     if not is_plain:
         return as_array(quiet().run(np.take, array, index, axis))
-    # `take` is the faster, but would first copy the whole of an array that is not contiguous.
-    if array.flags.c_contiguous:
+    # `take` is the faster, but would first copy the whole of an array that is strided or misaligned.
+    if array.flags.c_contiguous and array.flags.aligned:
         return as_array(quiet().run(array.take, index, axis))
     return as_array(quiet().run(array.__getitem__, along(axis, index)))
 

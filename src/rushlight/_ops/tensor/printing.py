@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._kernels import quiet
+from ..._kernels.along_axis import take
 from ..._kernels.arrays import FLOAT32, Array, cast
 from ..._kernels.primitives import has_values
 
@@ -91,7 +92,7 @@ def _edges(array: Array) -> Array:
     edge = _options.edgeitems
     for axis, size in enumerate(array.shape):
         if size > 2 * edge:
-            array = array.take([*range(edge), *range(size - edge, size)], axis)
+            array = take(array, np.r_[:edge, size - edge : size], axis)
     return array
 
 
