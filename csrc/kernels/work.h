@@ -1,4 +1,4 @@
-// Cutting work into tasks. The cuts depend on shapes alone, never on the number of threads.
+// Cutting work into tasks. A cut of a sum depends on shapes alone, never on the number of threads.
 //
 // The standard library is not used in kernels: the linker keeps one copy of each of its templates,
 // which might be the one compiled for a wider instruction set.

@@ -266,6 +266,8 @@ void run_tasks(Index count, Work work, const void* context) {
 
 void set_thread_count(int threads) { wanted_threads = threads; }
 
+int thread_count() { return wanted_threads; }
+
 void start_job_log() {
   finish_job_log();
   job_log = new JobLog;

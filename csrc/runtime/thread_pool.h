@@ -27,5 +27,7 @@ using Work = void (*)(const void* context, Tasks& tasks);
 void run_tasks(Index count, Work work, const void* context);
 
 void set_thread_count(int threads);
+// Only a cut that sums nothing may depend on it.
+int thread_count();
 
 }  // namespace rushlight

@@ -18,6 +18,8 @@ constexpr Index kCachedWeightElements = 640 * 1024 / sizeof(Real);
 // One up to this size comes fast enough from the L3 cache, given so many samples (lstm at widths
 // from 232 to 512).
 constexpr Index kStreamedWeightElements = 4096 * 1024 / sizeof(Real), kLeastStreamingSamples = 16;
+// A tile of fewer rows takes as long, since it waits for its own additions.
+constexpr Index kFewestTaskSamples = 4;
 // Units a task when a larger weight is shared out (lstm at width 232, with AVX-512).
 constexpr Index kUnitsPerTask = 128;
 
@@ -41,7 +43,8 @@ class Layer {
                   pitch = spread_pitch(kGates * gate_step);
       const Scratch<Real> scratch(rows.count * pitch);
       Real* const feedbacks = scratch;
-      for (Index panel = panels.first; panel < panels.end(); ++panel) {
+      for (Index i = 0; i < panels.count; ++i) {
+        const Index panel = panel_at(panels, i, t);
         for (int gate = 0; gate < kGates; ++gate) {
           const Index unit = panels_[panel].first;
           multiply(feedbacks + gate * gate_step + unit - units.first, pitch,
@@ -72,7 +75,8 @@ class Layer {
     walk(r_.length + 1, [&](Index turn, Range rows, Range panels) {
       const Range units = units_of(panels);
       const Index t = r_.length - 1 - turn;
-      for (Index panel = panels.first; turn > 0 && panel < panels.end(); ++panel) {
+      for (Index i = 0; turn > 0 && i < panels.count; ++i) {
+        const Index panel = panel_at(panels, i, turn);
         multiply(gradients.hidden + rows.first * r_.units + panels_[panel].first, r_.units,
                  at(gradients.feedbacks, t + 1, rows.first, 0), gradients.feedbacks.row_step,
                  rows.count, panel, {0, kGates * r_.units}, nullptr, true);
@@ -140,6 +144,11 @@ class Layer {
     }
   }
 
+  // Every other turn goes backwards, and so starts on what is still in the cache.
+  static Index panel_at(Range panels, Index i, Index turn) {
+    return turn % 2 ? panels.end() - 1 - i : panels.first + i;
+  }
+
   Range units_of(Range panels) const {
     return {panels_[panels.first].first,
             panels_[panels.end() - 1].end() - panels_[panels.first].first};
@@ -192,8 +201,10 @@ class Layer {
     const Index weights = kGates * r_.units * r_.units;
     const bool streams = r_.batch >= kLeastStreamingSamples;
     if (weights <= (streams ? kStreamedWeightElements : kCachedWeightElements)) {
-      const Index tasks = 2 * divide_up(r_.batch, 6 * kTileRows);
-      const Blocks rows(r_.batch, divide_up(r_.batch, tasks));
+      // Each task reads the whole weight at every turn, so there are no more than the threads need.
+      const Index tasks = round_up(divide_up(r_.batch, 6 * kTileRows), thread_count());
+      const Index fewest = min(kFewestTaskSamples, divide_up(r_.batch, 2));
+      const Blocks rows(r_.batch, max(divide_up(r_.batch, tasks), fewest));
       return parallel_ranges(rows.count, turns * rows.size * weights / 16, [&](Range range) {
         for (Index block = range.first; block < range.end(); ++block) {
           for (Index turn = 0; turn < turns; ++turn) step(turn, rows[block], {0, panels_.count});
