@@ -112,9 +112,9 @@ class WinogradCorrelation {
                              slice > 0,
                              nullptr};
         const Index next = shares_tiles_ ? left.step : right.step;
-        panel.upcoming = Upcoming::run(nullptr, next, panel.depth);
+        panel.upcoming[0] = Upcoming::run(nullptr, next, panel.depth);
         for (int point = 0; point < F::kPoints; ++point) {
-          panel.upcoming.start = (shares_tiles_ ? panel.left : panel.right) + next;
+          panel.upcoming[0].start = (shares_tiles_ ? panel.left : panel.right) + next;
           multiply_panel(panel);
           panel.left += left.step;
           panel.right += right.step;

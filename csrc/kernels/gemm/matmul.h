@@ -150,6 +150,27 @@ class Matmul {
     return {};
   }
 
+  // What a thread will most likely need of the left operand after this block: the rest of its
+  // depth, and then the next rows. Fetching it early saves lstm and gpt 3% to 6%.
+  Upcoming left_after(Index matrix, Range rows, Range part, Range depth) const {
+    if constexpr (kIsWide) {
+      const Matrices<Stored>& left = p_.left;
+      const Real* const start = left.data + matrix * left.batch_step;
+      if (left.column_step == 1 && left.row_step == part.count) {
+        return Upcoming::run(
+            start + rows.end() * left.row_step + rows.count * (depth.first - part.first),
+            rows.count * depth.count, depth.count);
+      }
+      if (left.row_step == 1 && left.column_step > rows.count) {
+        const Index corner = depth.end() < part.end() ? rows.first + depth.end() * left.column_step
+                                                      : rows.end() + part.first * left.column_step;
+        return {start + corner, divide_up(rows.count, kLineElements), kLineElements,
+                left.column_step};
+      }
+    }
+    return {};
+  }
+
   void pack_right(Real* target, Index matrix, Range depth, Range columns) const {
     pack_block<Stored>(target, panels_.size, right_at(matrix, depth.first, columns.first),
                        depth.count, p_.right.row_step, columns.count, p_.right.column_step);
@@ -188,6 +209,7 @@ class Matmul {
                            left.column_step);
       }
       panel.left = packs_left ? left_block : in_place(corner);
+      const Upcoming next_left = left_after(matrix, rows, part, depth);
       for (Index index = group.first; index < group.end(); ++index) {
         const Range columns = panels_[index];
         panel.right_depth = {panels_.size};
@@ -203,12 +225,13 @@ class Matmul {
           panel.right = right_block;
         }
         if (kept.are_packed) {
-          panel.upcoming = Upcoming::run(kept.data, depth.count * panels_.size, depth.count);
+          panel.upcoming[0] = Upcoming::run(kept.data, depth.count * panels_.size, depth.count);
         } else if (index + 1 < group.end()) {
-          panel.upcoming = unpacked(matrix, depth.first, columns.end());
+          panel.upcoming[0] = unpacked(matrix, depth.first, columns.end());
         } else {
-          panel.upcoming = unpacked(matrix, depth.end(), panels_[group.first].first);
+          panel.upcoming[0] = unpacked(matrix, depth.end(), panels_[group.first].first);
         }
+        panel.upcoming[1] = next_left.share(index - group.first, group.count);
         panel.columns = columns.count;
         panel.bias = nullptr;
         if (p_.bias != nullptr && depth.first == 0) {

@@ -29,6 +29,12 @@ struct Upcoming {
             kLineElements};
   }
 
+  // One of `count` equal shares.
+  Upcoming share(Index index, Index count) const {
+    const Index each = divide_up(tiles, count), before = index * each;
+    return {start + before * tile_step, clamp(tiles - before, 0, each), tile_step, line_step};
+  }
+
   const Real* start;
   Index tiles, tile_step, line_step;
 };
@@ -56,8 +62,8 @@ struct Panel {
   Index rows, depth, columns;
   bool accumulate;   // add to `out`; otherwise start from the bias
   const Real* bias;  // or null
-  // What the next panel reads, if that may be outside the core's cache.
-  Upcoming upcoming{};
+  // What later panels read, if that may be outside the core's cache.
+  Upcoming upcoming[2] = {};
 };
 
 // A product whose depth is several runs of one length, such as the channels under each tap.
@@ -146,10 +152,13 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const Real*
 template <int Rows, int Vectors, class AnyPanel>
 __attribute__((noinline)) void multiply_rows(const AnyPanel& panel, Index row) {
   if constexpr (AnyPanel::kPrefetches && Rows == tile_rows(Vectors)) {
-    const Upcoming& next = panel.upcoming;
-    for (Index tile = 0; tile < next.tiles && row + Rows <= panel.rows; ++tile, row += Rows)
-      gemm_tile<Rows, Vectors, true>(panel, row, next.start + tile * next.tile_step,
-                                     next.line_step);
+    const Upcoming &first = panel.upcoming[0], &second = panel.upcoming[1];
+    for (Index tile = 0; tile < first.tiles + second.tiles && row + Rows <= panel.rows;
+         ++tile, row += Rows) {
+      const Upcoming& next = tile < first.tiles ? first : second;
+      const Index own = tile < first.tiles ? tile : tile - first.tiles;
+      gemm_tile<Rows, Vectors, true>(panel, row, next.start + own * next.tile_step, next.line_step);
+    }
   }
   // A last tile of under four rows has too few independent sums, so the last two tiles share.
   const Index rest = (panel.rows - row) % Rows;
