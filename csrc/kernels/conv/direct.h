@@ -17,9 +17,9 @@ class DirectCorrelation {
       : c_(correlation),
         passes_(c_),
         panels_(column_panels(c_.columns)),
-        channels_(c_.channels, divide_up(kBlockDepth * passes_.count, c_.taps),
-                  c_.taps > 256 * passes_.count ? 1 : min(kLanes, c_.channels)),
         results_(c_.source.batch * passes_.reach.results()),
+        channels_(c_.channels, divide_up(block_depth() * passes_.count, c_.taps),
+                  c_.taps > 256 * passes_.count ? 1 : min(kLanes, c_.channels)),
         wanted_(tasks_worth(1.0 * results_ * c_.taps * c_.source.channels *
                             round_up(c_.columns, kLanes))),
         boxes_(choose_boxes()),
@@ -54,7 +54,7 @@ class DirectCorrelation {
  private:
   // Results in a box: enough to reuse each block of weights, few enough for the L2 cache. A
   // thread's weights should stay in that cache too (layer sweep).
-  static constexpr Index kBoxResults = 512, kFewestBoxResults = 48, kBlockDepth = 4096;
+  static constexpr Index kBoxResults = 512, kFewestBoxResults = 48;
   static constexpr Index kFewResults = 256, kLeastRegionSums = 12, kKeptWeights = 128 * 1024;
 
   // Results of one pass that all have the same taps.
@@ -70,6 +70,10 @@ class DirectCorrelation {
     Scratch<Region> regions;
     Index count = 0, region_count = 0;
   };
+
+  // Few results use a block of weights only briefly, so it should not leave the L2 cache while it
+  // is packed (infer).
+  Index block_depth() const { return results_ <= kFewResults ? 1152 : 4096; }
 
   // Gathering a patch from planes is so slow that all the panels should share one.
   bool gathers() const { return c_.source.channel_step != 1; }
@@ -238,8 +242,10 @@ class DirectCorrelation {
 
   const Correlation& c_;
   const Passes passes_;
-  const Blocks panels_, channels_;
-  const Index results_, wanted_;
+  const Blocks panels_;
+  const Index results_;
+  const Blocks channels_;
+  const Index wanted_;
   const Boxes boxes_;
   const Blocks groups_, panel_groups_;
   const Patch patch_;

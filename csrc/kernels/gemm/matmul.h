@@ -18,8 +18,10 @@ constexpr double kMostExtraMoves = 0.017;
 // What a partial sum costs, in moves: it goes out to the L3 cache and back (lstm).
 constexpr double kPartialSumMoves = 16;
 // Turning a transposed left operand round pays beyond so many columns, if a block of its depth
-// spans so many elements (the weight gradients of gpt, lstm and mlp).
+// spans so many elements (the weight gradients of gpt, lstm and mlp), and if its lines are a
+// multiple of so many apart, which crowds them into a few of the cache's sets.
 constexpr Index kMostUnpackedColumns = 64, kMostUnpackedSpan = 32 * kDepthBlock;
+constexpr Index kCrowdingStep = 1024 / sizeof(Real);
 // A smaller product is done before its operands would reach another core (pinn at odd sizes).
 constexpr double kLeastSharedMultiplyAdds = 1024 * 1024;
 
@@ -181,10 +183,10 @@ class Matmul {
                       Index out_pitch) const {
     const Matrices<Stored>& left = p_.left;
     const Blocks depths(part.count, kTaskDepth, kLanes);
-    // A transposed left operand would cost a new cache line at every step of the depth.
     const bool packs_left =
         !kIsWide || (left.row_step == 1 && group.count * panels_.size > kMostUnpackedColumns &&
-                     left.column_step * depths.size > kMostUnpackedSpan);
+                     left.column_step * depths.size > kMostUnpackedSpan &&
+                     left.column_step % kCrowdingStep == 0);
     const Index left_pitch = spread_pitch(depths.size);
     // The right operand is read in place if it is already compact, or is read only once.
     const bool right_is_usable = kIsWide && p_.right.column_step == 1 && p_.columns % kLanes == 0 &&
