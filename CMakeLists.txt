@@ -53,7 +53,7 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   # Only CPUs without AVX2 run these, so they are built smaller.
-  add_kernels(baseline $<$<NOT:$<BOOL:${RUSHLIGHT_SANITIZE}>>:-O2>)
+  add_kernels(baseline $<$<NOT:$<BOOL:${RUSHLIGHT_SANITIZE}>>:-Os>)
   target_compile_definitions(_native PRIVATE RUSHLIGHT_X86)
   if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # __builtin_cpu_supports needs Clang's own runtime, which Windows does not link by itself.
