@@ -16,21 +16,20 @@ from benchmarks.schedule import Step, typical_step
 from benchmarks.steps import PAUSE, STANDARD, parse
 
 SUBJECT = "benchmarks.job_logs.LoggedSteps"
-CORES, ROWS = (2, 8, 32), 12
+CORES, EXAMINED, ROWS = (2, 8, 32), 8, 12
 
 
 @dataclass
 class Loss:
-    """What one place in the code takes on one core, and beyond a perfect share on each number of `CORES`."""
+    """What one place in the code takes on one core, and beyond a perfect share on `EXAMINED` cores."""
 
     pieces: list[int] = field(default_factory=list)
     alone: float = 0
-    excess: dict[int, float] = field(default_factory=lambda: dict.fromkeys(CORES, 0.0))
+    excess: float = 0
 
-    def add(self, alone: float, shared: dict[int, float]) -> None:
+    def add(self, alone: float, shared: float) -> None:
         self.alone += alone
-        for cores in CORES:
-            self.excess[cores] += shared[cores] - alone / cores
+        self.excess += shared - alone / EXAMINED
 
 
 def print_losses(step: Step, watched: list[tuple[list[tuple[str, int]], dict[str, float]]]) -> None:
@@ -44,32 +43,34 @@ def print_losses(step: Step, watched: list[tuple[list[tuple[str, int]], dict[str
     losses: dict[str, Loss] = defaultdict(Loss)
     for job, caller in zip(step.jobs, callers, strict=True):
         losses[caller].pieces.append(len(job.pieces))
-        losses[caller].add(job.seconds(1), {cores: job.seconds(cores) for cores in CORES})
+        losses[caller].add(job.seconds(1), job.seconds(EXAMINED))
     for place, share in serial.items():
         seconds = step.serial * share / sum(serial.values())
-        losses[f"serial, in {place}"].add(seconds, dict.fromkeys(CORES, seconds))
-    print("\n| Where | Jobs | Pieces | On 1, ms | Lost on 8, ms | Lost on 32, ms |\n|---|--:|--:|--:|--:|--:|")
-    for place, loss in sorted(losses.items(), key=lambda item: -item[1].excess[32])[:ROWS]:
+        losses[f"serial, in {place}"].add(seconds, seconds)
+    print(f"\n| Where | Jobs | Pieces | On 1, ms | Lost on {EXAMINED}, ms |\n|---|--:|--:|--:|--:|")
+    for place, loss in sorted(losses.items(), key=lambda item: -item[1].excess)[:ROWS]:
         pieces = " to ".join(map(str, sorted({min(loss.pieces), max(loss.pieces)}))) if loss.pieces else ""
-        times = " | ".join(f"{seconds * 1e3:.2f}" for seconds in (loss.alone, loss.excess[8], loss.excess[32]))
+        times = " | ".join(f"{seconds * 1e3:.2f}" for seconds in (loss.alone, loss.excess))
         print(f"| {place} | {len(loss.pieces) or ''} | {pieces} | {times} |", flush=True)
 
 
 def report(spec: str, rounds: int) -> None:
     threads = rushlight.get_num_threads()
+    counts = sorted({1, *CORES, threads})
     with Contestant("rushlight", SUBJECT) as ours:
         ours.call("start", *parse(spec))
-        step = typical_step([ours.call("log") for _ in range(rounds)])
-        watched = [ours.call("places") for _ in range(3)]
+        logs = [[ours.call("log", cores) for cores in counts] for _ in range(rounds)]
+        steps = dict(zip(counts, map(typical_step, zip(*logs, strict=True)), strict=True))
+        watched = [ours.call("places", EXAMINED) for _ in range(3)]
         turns = [lambda count=count: ours.call("turn_on", count) for count in (1, threads)]
         measured = [one / many for one, many in zip(*take_turns(turns, rounds, PAUSE), strict=True)]
-    alone, serial = step.seconds(1), step.serial
+    alone, serial = steps[1].seconds(1), steps[1].serial
     print(f"\n## {spec}\n")
-    print(f"On one core {alone * 1e3:.1f} ms: {len(step.jobs)} jobs, and {serial * 1e3:.1f} ms between them.")
-    predicted = (f"{alone / step.seconds(cores):.2f}x on {cores}" for cores in sorted({*CORES, threads}))
+    print(f"On one core {alone * 1e3:.1f} ms: {len(steps[1].jobs)} jobs, and {serial * 1e3:.1f} ms between them.")
+    predicted = (f"{alone / steps[cores].seconds(cores):.2f}x on {cores}" for cores in counts[1:])
     print(f"Predicted speed-up: {', '.join(predicted)}.")
     print(f"Measured on {threads}: {statistics.median(measured):.2f}x ({min(measured):.2f} to {max(measured):.2f}).")
-    print_losses(step, watched)
+    print_losses(steps[EXAMINED], watched)
 
 
 if __name__ == "__main__":

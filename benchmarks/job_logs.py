@@ -15,19 +15,21 @@ def place_of(frame: FrameType) -> str:
 
 
 class LoggedSteps(WholeSteps):
-    def log(self) -> tuple[float, list[list[float]]]:
-        """One step's duration, and its jobs."""
+    def log(self, threads: int) -> tuple[float, list[list[float]]]:
+        """One step's duration, and its jobs, which are cut for so many threads and run on one."""
+        rushlight.set_num_threads(threads)
         with logging_jobs() as jobs:
             start = time.perf_counter()
             self.workload.step()
             duration = time.perf_counter() - start
         return duration, jobs
 
-    def places(self) -> tuple[list[tuple[str, int]], dict[str, float]]:
+    def places(self, threads: int) -> tuple[list[tuple[str, int]], dict[str, float]]:
         """Each job's caller and number of pieces, and each function's time outside jobs.
 
         This watches every call, which makes short functions look slower than they are, so the times come from `log`.
         """
+        rushlight.set_num_threads(threads)
         callers: list[str] = []
         seconds: Counter[str] = Counter()
         last = time.perf_counter()

@@ -79,6 +79,6 @@ def test_the_log_has_each_piece_and_changes_no_result():
 def test_jobs_are_traced_to_their_callers():
     with Contestant("rushlight", "benchmarks.job_logs.LoggedSteps") as ours:
         ours.call("start", "small_cnn", {"batch": 4})
-        (named, _), (duration, jobs) = ours.call("places"), ours.call("log")
+        (named, _), (duration, jobs) = ours.call("places", 2), ours.call("log", 2)
     assert any("conv" in place for place, _ in named)
     assert typical_step([(duration, jobs)]).seconds(1) == pytest.approx(duration)

@@ -17,8 +17,8 @@ def random_array(seed, *shape):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-def assert_matches_twin(function, *arrays, tolerance=1e-5, in_float64=False):
-    """On every instruction set: close to the float64 twin, also if misaligned, and the same bits on 1, 2 and 3 threads.
+def assert_matches_twin(function, *arrays, tolerance=1e-5, in_float64=False, threads=(2, 3)):
+    """On every instruction set: close to the float64 twin, also if misaligned, and the same bits on any `threads`.
 
     With `in_float64`, the kernels of that type must be closer by the ratio of the two precisions.
     """
@@ -38,14 +38,14 @@ def assert_matches_twin(function, *arrays, tolerance=1e-5, in_float64=False):
             assert got.shape == wanted.shape
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
             np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * largest, err_msg=name)
-        for threads in thread_counts:
-            _kernels.set_num_threads(threads)
+        for count in thread_counts:
+            _kernels.set_num_threads(count)
             for got, first in zip(results(inputs), actual, strict=True):
-                np.testing.assert_array_equal(got, first, err_msg=f"{name} on {threads} threads")
+                np.testing.assert_array_equal(got, first, err_msg=f"{name} on {count} threads")
 
     for name in _kernels.instruction_sets():
         _kernels.select(name)
-        check(name, arrays, tolerance, (2, 3) if name != "numpy" else ())
+        check(name, arrays, tolerance, threads if name != "numpy" else ())
         if name != "numpy":
             check(f"{name}, misaligned", [at_odd_address(each) for each in arrays], tolerance, ())
         if in_float64 and name != "numpy":

@@ -146,7 +146,7 @@ def test_recurrence(cell, length, batch, units, reverse, used):
 
     states, weight = random_array(1, 2, batch, units), random_array(2, count * units, units) / (3 + units) ** 0.5
     gates, bias = random_array(0, batch, length, count * units), random_array(3, count * units)
-    assert_matches_twin(everything, gates, *states, weight, bias, in_float64=True)
+    assert_matches_twin(everything, gates, *states, weight, bias, in_float64=True, threads=(2, 3, 16))
 
 
 FUSED = {

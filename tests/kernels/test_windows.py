@@ -25,7 +25,7 @@ def windows(draw, pooled=False):
     return Window.over(*zip(*columns, strict=True), ceil_mode=pooled and draw(st.booleans()))
 
 
-def check_convolution(window, batch, inputs, outputs, groups=1, last=False, tolerance=1e-5):
+def check_convolution(window, batch, inputs, outputs, groups=1, last=False, tolerance=1e-5, threads=(2, 3)):
     x = random_array(0, batch, inputs * groups, *window.input_size)
     w = random_array(1, outputs * groups, inputs, *window.kernel)
     y = random_array(2, batch, outputs * groups, *window.output_size)
@@ -39,7 +39,13 @@ def check_convolution(window, batch, inputs, outputs, groups=1, last=False, tole
         )
 
     biases = random_array(3, outputs * groups), random_array(4, inputs * groups)
-    assert_matches_twin(all_three, x, w, y, *biases, tolerance=tolerance, in_float64=True)
+    assert_matches_twin(all_three, x, w, y, *biases, tolerance=tolerance, in_float64=True, threads=threads)
+
+
+@pytest.mark.parametrize(("batch", "size", "inputs", "outputs"), [(1, 13, 192, 200), (9, 30, 40, 33), (2, 16, 64, 64)])
+def test_winograd_cuts_that_follow_the_threads_change_no_bit(batch, size, inputs, outputs):
+    window = Window.over((size, size), (3, 3), (1, 1), (1, 1), (1, 1))
+    check_convolution(window, batch, inputs, outputs, tolerance=3e-5, threads=(2, 5, 16))
 
 
 @settings(max_examples=120)

@@ -23,7 +23,9 @@ class WinogradCorrelation {
   WinogradCorrelation(const Correlation& c, Index group)
       : stages_(c, group),
         shares_tiles_(stages_.tiles() <= max(kMostTaskTiles, c.columns)),
-        panels_(column_panels(c.columns)),
+        panels_(shares_tiles_
+                    ? panels_as_tasks(c.columns, divide_up(stages_.tiles(), kMostTaskTiles))
+                    : column_panels(c.columns)),
         channels_(c.channels, shares_tiles_ ? kWinogradChannels : kDepthBlock, kLanes),
         slices_(channels_.count * stages_.pass.axis[0].taps) {
     const Index fitting = kTaskFloats / (F::kPoints * (slices_ * channels_.size + panels_.size));
@@ -144,27 +146,35 @@ class WinogradWeightGradient {
       : stages_(c, group),
         weights_(c.weights(group, 0, 0)),
         channels_(c.channels, kWinogradChannels, kLanes),
-        columns_(c.columns, kWinogradChannels, kLanes) {}
+        columns_(c.columns, kWinogradChannels, kLanes) {
+    const Index tiles = stages_.tiles();
+    const Index cuts = clamp(kManyTasks / block_count(), 1,
+                             max(tiles / kLeastPartTiles / 2 * 2, block_count() == 1 ? 2 : 1));
+    parts_ = Blocks(tiles, divide_up(tiles, cuts));
+    // Smaller blocks repeat transforms but change no sum, so they are for threads that would idle.
+    while (2 * parts_.count * block_count() <= thread_count()) {
+      Blocks& wider = channels_.size > columns_.size ? channels_ : columns_;
+      if (wider.size == kLanes) break;
+      wider = Blocks(wider.total, round_up(wider.size / 2, kLanes), kLanes);
+    }
+  }
 
   bool run() const {
-    const Index blocks = stages_.pass.axis[0].taps * channels_.count * columns_.count;
-    const Index tiles = stages_.tiles(), size = stages_.c.columns * stages_.c.column_step();
-    const Index cuts =
-        clamp(kManyTasks / blocks, 1, max(tiles / kLeastPartTiles / 2 * 2, blocks == 1 ? 2 : 1));
-    const Blocks parts(tiles, divide_up(tiles, cuts));
-
-    Scratch<Real> partials(parts.count > 1 ? parts.count * size : 0);
-    const bool finite = all_of_tasks(parts.count * blocks, [&](Index task) {
+    const Index blocks = block_count(), size = stages_.c.columns * stages_.c.column_step();
+    Scratch<Real> partials(parts_.count > 1 ? parts_.count * size : 0);
+    const bool finite = all_of_tasks(parts_.count * blocks, [&](Index task) {
       const Index part = task / blocks, slice = task % blocks / columns_.count;
-      return sum_block(parts[part], slice / channels_.count, channels_[slice % channels_.count],
+      return sum_block(parts_[part], slice / channels_.count, channels_[slice % channels_.count],
                        columns_[task % columns_.count],
-                       parts.count > 1 ? partials + part * size : weights_);
+                       parts_.count > 1 ? partials + part * size : weights_);
     });
-    if (parts.count > 1) join_partial_sums(partials, parts.count, size, weights_);
+    if (parts_.count > 1) join_partial_sums(partials, parts_.count, size, weights_);
     return finite;
   }
 
  private:
+  Index block_count() const { return stages_.pass.axis[0].taps * channels_.count * columns_.count; }
+
   bool sum_block(Range part, Index depth_tap, Range channels, Range columns, Real* out) const {
     const Blocks tiles(part.count, kGradientTiles), panels = column_panels(columns.count);
     const Index left_step = Planes::step_for(tiles.size, channels_.size);
@@ -200,7 +210,7 @@ class WinogradWeightGradient {
 
   const WinogradStages<F> stages_;
   Real* const weights_;
-  const Blocks channels_, columns_;
+  Blocks channels_, columns_, parts_;
 };
 
 }  // namespace rushlight::RUSHLIGHT_ISA

@@ -205,6 +205,21 @@ void multiply_long_rows(Panel<Listed> panel) {
 
 inline Blocks column_panels(Index columns) { return Blocks(columns, kPanelColumns, kLanes); }
 
+// Where each panel is a task, `times` over: narrower ones, if the threads then finish sooner. The
+// width changes no sum.
+inline Blocks panels_as_tasks(Index columns, Index times) {
+  // A narrower tile loads more for each multiply-add, which costs about a third of a vector.
+  const auto duration = [=](const Blocks& panels) {
+    return divide_up(panels.count * times, thread_count()) * (3 * panels.size + kLanes);
+  };
+  Blocks best = column_panels(columns);
+  for (Index width = kPanelColumns - kLanes; width > 0; width -= kLanes) {
+    if (const Blocks panels(columns, width, kLanes); duration(panels) < duration(best))
+      best = panels;
+  }
+  return best;
+}
+
 // Arithmetic and nothing else, on all threads: the peak that benchmarks compare with.
 // Returns how many multiply-adds it did.
 inline double multiply_adds(Index rounds) {
