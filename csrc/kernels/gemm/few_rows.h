@@ -9,8 +9,9 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-// A tile of dot products keeps its sums and a vector of each of the few in registers.
-constexpr int kDotLines = 4, kDotVectors = kRegisters == 32 ? 6 : 3;
+// A tile of dot products keeps its sums and a vector of each of the few in registers. SSE2 needs
+// one more for each product.
+constexpr int kDotLines = 4, kDotVectors = kRegisters == 32 ? 6 : kVectorBytes > 16 ? 3 : 2;
 
 // Lanes 0 to 3 become the sums of a, b, c and d.
 template <int Lanes = kLanes>
