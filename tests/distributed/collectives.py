@@ -30,6 +30,11 @@ def strided(tensor):
     return torch.zeros(3, 4, dtype=tensor.dtype)[:, ::2].T.copy_(tensor)
 
 
+def misaligned(tensor):
+    memory = torch.frombuffer(bytearray(tensor.nbytes + 1), dtype=tensor.dtype, offset=1)
+    return memory.view(tensor.shape).copy_(tensor)
+
+
 def same(tensor, expected):
     assert tensor.tolist() == expected.tolist()
 
@@ -54,7 +59,7 @@ def check_start():
 
 def check_every_type_and_layout():
     for dtype in dtypes.ALL:
-        for lay_out in (torch.clone, strided):
+        for lay_out in (torch.clone, strided, misaligned):
             dist.all_reduce(total := lay_out(values(RANK, dtype)))
             same(total, (everyones().bool() if dtype is torch.bool else everyones()).sum(0).to(dtype))
             dist.broadcast(copy := lay_out(values(RANK, dtype)), LAST)

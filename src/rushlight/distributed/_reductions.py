@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from .._core.argument_errors import explain_errors
-from .._kernels.arrays import FLOAT32, Array, cast, widen
+from .._kernels.arrays import FLOAT32, Array, cast, copy, widen
 from .._tensor import Tensor
 from . import _transfers
 from ._buffers import describe, readable, require_multiple, stacked, store, writable
@@ -100,6 +100,8 @@ def _combine(
     """Combine `values` on every rank, overwriting them, and store what `select` takes of them in `output`."""
     is_8_bit_float = values.itemsize == 1 and values.dtype.kind in "fV"
     wide, operation = cast(values, FLOAT32) if is_8_bit_float else widen(values), _operation(op, values)
+    if not wide.flags.aligned:
+        wide = copy(wide)  # MPI computes on typed memory
 
     def finish() -> None:
         if op is ReduceOp.AVG:
