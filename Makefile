@@ -66,6 +66,7 @@ sanitize:
 	RUSHLIGHT_REQUIRE_KERNELS=1 build/sanitize/bin/pip install --quiet '.[test]' -Ccmake.define.RUSHLIGHT_SANITIZE=ON
 	$(call sanitized,256) tests/kernels -k 'not (test_memory or memory_is_reused or test_blas or $(MEASURE_PEAKS))'
 	$(call sanitized,1) tests/kernels -k '$(MEASURE_PEAKS)'
+	$(call sanitized,256) tests/serialization/test_alignment.py tests/ops/test_samples.py -k 'aligned or alignment'
 	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
 		-o build/pool_stress
 	setarch -R build/pool_stress
