@@ -45,6 +45,12 @@ inline PyObject* contiguous(const Call& args) {
   return args.has(1) && is_contiguous(args[0]) ? Py_NewRef(args[0]) : kDeclined;
 }
 
+// `address(array)`, for which NumPy would build a whole dictionary.
+inline PyObject* address(const Call& args) {
+  if (!args.has(1) || !PyArray_CheckExact(args[0])) return kDeclined;
+  return PyLong_FromVoidPtr(PyArray_DATA(as_array(args[0])));
+}
+
 // `matmul(left, right, bias)`, of some rows and one matrix.
 inline PyObject* matmul(const Call& args) {
   if (!args.has(2) && !args.has(3)) return kDeclined;

@@ -20,6 +20,7 @@ constexpr std::pair<const char*, Attempt> kFastPaths[] = {
     {"empty", empty},
     {"cast", cast},
     {"contiguous", contiguous},
+    {"address", address},
     {"matmul", matmul},
     {"require_tensor", require_tensor},
     {"require_same_type", require_same_type},

@@ -117,6 +117,7 @@ def broadcast(array: Array, shape: Shape) -> Array:
 
 
 @primitive
+@fast_path
 def address(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
 

@@ -27,6 +27,8 @@ __all__ = ["as_strided", "resize_as_"]
 
 def storage_of(array: Array) -> Array:
     """The largest dense block that the array is part of, flat and in the array's own type."""
+    if type(array) is np.ndarray and array.base is None and array.flags.c_contiguous:
+        return array.reshape(-1)
     block: Any = None
     owner: Any = array
     while owner is not None:
@@ -45,7 +47,11 @@ def storage_of(array: Array) -> Array:
 def storage_offset(self: Tensor) -> int:
     """How many elements lie in memory before this tensor's first."""
     array = settle(self)
-    return (address(array) - address(storage_of(array))) // array.itemsize if array.size else 0
+    return _offset_in(storage_of(array), array) if array.size else 0
+
+
+def _offset_in(block: Array, array: Array) -> int:
+    return (address(array) - address(block)) // array.itemsize
 
 
 def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
@@ -53,7 +59,7 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
     require_tensor("as_strided", input)
     array = settle(input)
     shape, steps, block = new_shape("as_strided", (size,)), new_shape("as_strided", (stride,)), storage_of(array)
-    start = input.storage_offset() if storage_offset is None else storage_offset
+    start = storage_offset if storage_offset is not None else _offset_in(block, array) if array.size else 0
     if len(shape) != len(steps) or start < 0:
         raise RuntimeError(
             f"as_strided: size {list(shape)}, stride {list(steps)} and offset {start} do not make a view"
