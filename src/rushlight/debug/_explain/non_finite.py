@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core.graph import Node
-from ..._kernels.arrays import Array
+from ..._kernels import reduce
+from ..._kernels.arrays import LARGE, Array, has_typed_kernels, is_dense
 from ..._kernels.primitives import has_values
 from ..._tensor import Tensor
 from ...autograd._evidence import derivative_evidence, evidence
@@ -18,6 +19,10 @@ from .flow import note_of
 
 def is_finite(array: Array) -> bool:
     if array.dtype.kind in "biu" or not has_values(array):
+        return True
+    # A sum runs on all threads. If it is finite, so is every term; if not, it may only have overflowed.
+    is_summed = type(array) is np.ndarray and array.size >= LARGE and has_typed_kernels(array) and is_dense(array)
+    if is_summed and np.isfinite(reduce.sum(array.ravel("K"), (0,), wide=True)[0]):
         return True
     finite = np.isfinite(array)
     # Counting takes a third of the time of `all` on a small array.
