@@ -54,7 +54,8 @@ class DirectCorrelation {
  private:
   // Results in a box: enough to reuse each block of weights, few enough for the L2 cache. A
   // thread's weights should stay in that cache too (layer sweep).
-  static constexpr Index kBoxResults = 512, kFewestBoxResults = 48;
+  static constexpr Index kBoxResults = 512, kFewestBoxResults = 48, kBlockDepth = 4096;
+  static constexpr Index kBriefWeights = 72 * 1024, kLeastRun = 128;
   static constexpr Index kFewResults = 256, kLeastRegionSums = 12, kKeptWeights = 128 * 1024;
 
   // Results of one pass that all have the same taps.
@@ -72,8 +73,11 @@ class DirectCorrelation {
   };
 
   // Few results use a block of weights only briefly, so it should not leave the L2 cache while it
-  // is packed (infer).
-  Index block_depth() const { return results_ <= kFewResults ? 1152 : 4096; }
+  // is packed (infer). Short runs of channels would cost more than that saves (layer sweep).
+  Index block_depth() const {
+    if (results_ > kFewResults) return kBlockDepth;
+    return min(kBlockDepth, max(kBriefWeights / panels_.size, kLeastRun * c_.taps));
+  }
 
   // Gathering a patch from planes is so slow that all the panels should share one.
   bool gathers() const { return c_.source.channel_step != 1; }
