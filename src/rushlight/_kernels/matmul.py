@@ -15,6 +15,8 @@ from .primitives import primitive
 
 # The most elements of a broadcast operand that are written out at once.
 _MOST_REPEATED = 2**20
+# So many elements of a misaligned weight stay in the cache between NumPy's copy of them and its product.
+_MISALIGNED_BLOCK = 2**17
 
 
 @primitive
@@ -72,7 +74,11 @@ def _widened(array: Array) -> Array:
 
 
 def _matmul_twin(left: Array, right: Array, bias: Array | None) -> Array:
-    product: Array = np.matmul(left, right)
+    if right.flags.aligned or right.size <= max(_MISALIGNED_BLOCK, left.size):
+        product: Array = np.matmul(left, right)
+    else:
+        blocks = np.array_split(right, min(right.shape[-1], right.size // max(_MISALIGNED_BLOCK, left.size)), -1)
+        product = np.concatenate([np.matmul(left, block.copy("K")) for block in blocks], -1)
     return product if bias is None else product + bias
 
 
