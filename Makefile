@@ -68,7 +68,7 @@ sanitize:
 	$(call sanitized,1) tests/kernels -k '$(MEASURE_PEAKS)'
 	$(call sanitized,256) tests/serialization/test_alignment.py tests/ops/test_samples.py -k 'aligned or alignment'
 	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
-		-o build/pool_stress
+		csrc/runtime/read_ahead.cpp -o build/pool_stress
 	setarch -R build/pool_stress
 
 api: .venv/installed

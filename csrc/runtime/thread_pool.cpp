@@ -17,6 +17,7 @@
 #endif
 
 #include "job_log.h"
+#include "read_ahead.h"
 
 namespace rushlight {
 
@@ -171,7 +172,7 @@ class Pool {
     const auto is_called = [&] { return (call = call_) != answered && id < threads_in(call); };
     const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
     for (unsigned polls = 1; !is_called(); ++polls) {
-      relax(polls);
+      if (!read_ahead()) relax(polls);
       if (polls % kPollsPerYield != 0 || std::chrono::steady_clock::now() < deadline) continue;
       Bed& bed = beds_[id];
       std::unique_lock<std::mutex> lock(bed.mutex);

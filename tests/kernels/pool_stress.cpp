@@ -2,12 +2,14 @@
 // size.
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <cstdio>
 #include <stdexcept>
 #include <thread>
 #include <vector>
 
 #include "../../csrc/runtime/job_log.h"
+#include "../../csrc/runtime/read_ahead.h"
 #include "../../csrc/runtime/thread_pool.h"
 
 using namespace rushlight;
@@ -27,11 +29,30 @@ void fail_at_three(const void*, Tasks& tasks) {
   }
 }
 
+// Of 1 MB, at an address where nothing is mapped.
+void stream_weight(std::uintptr_t number) {
+  note_streamed(reinterpret_cast<const void*>((number + 1) << 20), 1 << 20);
+}
+
+// Nothing is read in a first lap or in a short one, and a bounded lead in the next long one.
+void read_ahead_in_long_laps() {
+  const auto steps_after = [](int weights) {
+    for (int number = 0; number < weights; ++number) stream_weight(number);
+    int steps = 0;
+    while (steps < 10000 && read_ahead()) ++steps;
+    return steps;
+  };
+  failures += steps_after(40) != 0;
+  failures += steps_after(3) != 512;
+  failures += steps_after(3) != 0;
+}
+
 void call_many_times() {
   for (int round = 0; round < 3000; ++round) {
     std::vector<int> counts(round % 70);
     run_tasks(counts.size(), count_once_each, counts.data());
     for (int count : counts) failures += count != 1;
+    stream_weight(round % 50);
     if (round % 101 == 0) set_thread_count(1 + round % 5);
     if (round % 200 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
     if (round % 50 != 0) continue;
@@ -87,6 +108,7 @@ void log_while_others_call() {
 }  // namespace
 
 int main() {
+  read_ahead_in_long_laps();
   std::thread others[] = {std::thread(call_many_times), std::thread(call_many_times),
                           std::thread(log_while_others_call)};
   call_many_times();

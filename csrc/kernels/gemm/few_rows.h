@@ -5,6 +5,7 @@
 //   they run across it:              the result is a sum of its rows   `add_weighted_rows`
 #pragma once
 
+#include "../../runtime/read_ahead.h"
 #include "epilogue.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
@@ -133,6 +134,7 @@ class FewRows {
     parallel_ranges(p_.batch, few_ * many_ * p_.depth, [&](Range range) {
       for (Index matrix = range.first; matrix < range.end(); ++matrix) multiply(matrix);
     });
+    if (p_.batch == 1) note_streamed(operand(!flipped_, 0).data, many_ * p_.depth * sizeof(Stored));
   }
 
  private:

@@ -3,6 +3,7 @@
 // bit. The twin is in _kernels/int8.py.
 #pragma once
 
+#include "../../runtime/read_ahead.h"
 #include "tile.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
@@ -135,6 +136,7 @@ inline void linear(const Int8Product& product, [[maybe_unused]] bool may_use_amx
 #endif
     take_tasks(product, cuts, tasks, multiply_on_vectors);
   });
+  if (product.rows <= kBlockRows) note_streamed(product.weights, product.columns * product.depth);
 }
 
 }  // namespace rushlight::RUSHLIGHT_ISA
