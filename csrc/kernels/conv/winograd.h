@@ -151,12 +151,7 @@ class WinogradWeightGradient {
     const Index cuts = clamp(kManyTasks / block_count(), 1,
                              max(tiles / kLeastPartTiles / 2 * 2, block_count() == 1 ? 2 : 1));
     parts_ = Blocks(tiles, divide_up(tiles, cuts));
-    // Smaller blocks repeat transforms but change no sum, so they are for threads that would idle.
-    while (2 * parts_.count * block_count() <= thread_count()) {
-      Blocks& wider = channels_.size > columns_.size ? channels_ : columns_;
-      if (wider.size == kLanes) break;
-      wider = Blocks(wider.total, round_up(wider.size / 2, kLanes), kLanes);
-    }
+    fit_blocks_to_threads();
   }
 
   bool run() const {
@@ -174,6 +169,27 @@ class WinogradWeightGradient {
 
  private:
   Index block_count() const { return stages_.pass.axis[0].taps * channels_.count * columns_.count; }
+
+  // Each operand is transformed again for each block of the other, so wide blocks do less work, and
+  // narrow ones share it more evenly. Their sizes change no sum.
+  void fit_blocks_to_threads() {
+    // Transforming an element costs about so many multiply-adds (resnet, at widths of 48 to 72).
+    constexpr Index kElementCost = 50, kWidest = 144;
+    const auto duration = [&](const Blocks& channels, const Blocks& columns) {
+      const Index tasks = parts_.count * stages_.pass.axis[0].taps * channels.count * columns.count;
+      return divide_up(tasks, thread_count()) *
+             (channels.size * columns.size + kElementCost * (channels.size + columns.size));
+    };
+    const auto narrower = [](const Blocks& b) { return Blocks(b.total, b.size - kLanes, kLanes); };
+    for (Blocks channels(channels_.total, kWidest, kLanes);; channels = narrower(channels)) {
+      for (Blocks columns(columns_.total, kWidest, kLanes);; columns = narrower(columns)) {
+        if (duration(channels, columns) < duration(channels_, columns_))
+          channels_ = channels, columns_ = columns;
+        if (columns.size == kLanes) break;
+      }
+      if (channels.size == kLanes) break;
+    }
+  }
 
   bool sum_block(Range part, Index depth_tap, Range channels, Range columns, Real* out) const {
     const Blocks tiles(part.count, kGradientTiles), panels = column_panels(columns.count);
