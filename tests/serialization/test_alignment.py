@@ -11,7 +11,7 @@ from safetensors import safe_open
 
 import rushlight as torch
 import rushlight.nn.functional as F
-from rushlight import nn
+from rushlight import _kernels, nn
 from tests.support.helpers import at_odd_address, close, rand
 from tests.support.processes import MB, in_own_process, linux_only, peaking_below
 from tests.support.programs import output_of
@@ -135,9 +135,24 @@ print((file.get_tensor("w") + 1).tolist(), (file.get_slice("w")[1:3] * 2).tolist
     assert output_of(script, tmp_path) == ["[1.0, 2.0, 3.0, 4.0] [2.0, 4.0]"]
 
 
+@pytest.mark.parametrize(
+    ("left", "right"), [((3, 300), (300, 1001)), ((2, 1, 5, 200), (3, 200, 700)), ((1, 300_000), (300_000, 1))]
+)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_numpy_multiplies_by_a_large_misaligned_matrix(left, right, transposed):
+    _kernels.select("numpy")
+    x, weight = (np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32) for shape in (left, right))
+    moved = at_odd_address(weight.mT.copy().mT if transposed else weight)
+    product = torch.from_numpy(x) @ torch.from_numpy(moved)
+    assert product.is_contiguous()
+    assert product.tolist() == (x @ weight).tolist()
+
+
 @linux_only
+@pytest.mark.parametrize("kernels", sorted({"numpy", _kernels.instruction_set()}))
 @in_own_process
-def test_a_misaligned_table_is_not_copied_for_a_lookup_or_a_product():
+def test_a_misaligned_table_is_not_copied_for_a_lookup_or_a_product(kernels):
+    _kernels.select(kernels)
     table = torch.frombuffer(bytearray(128 * MB + 1), dtype=torch.float32, offset=1).view(-1, 256).fill_(1)
     few = torch.tensor([1, 5])
     with peaking_below(30):
