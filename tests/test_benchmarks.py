@@ -1,12 +1,14 @@
 """The benchmarks themselves: that their workloads run, and that the prediction for many cores reckons rightly."""
 
 import inspect
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import rushlight
 from benchmarks import steps
+from benchmarks.chart import BAR_SPACE, LONGEST, bar_chart
 from benchmarks.paired import Contestant
 from benchmarks.schedule import HANDOVER, Job, typical_step
 from rushlight._kernels import backend
@@ -38,6 +40,12 @@ class Signatures:
 
     def parameters(self, name):
         return list(inspect.signature(getattr(self.workloads, name)).parameters)
+
+
+def test_one_huge_ratio_does_not_flatten_the_chart():
+    chart = ElementTree.fromstring(bar_chart("a < b", {"usual": LONGEST / 2, "huge": 40}))
+    assert [int(bar.get("width")) for bar in chart.findall("{*}rect")[1:]] == [BAR_SPACE / 2, BAR_SPACE]
+    assert {"a < b", "40.0x"} <= {text.text for text in chart.findall("{*}text")}
 
 
 def test_a_wrong_or_missing_number_is_a_disagreement():
