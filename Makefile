@@ -57,7 +57,7 @@ bench: .venv/has-test .venv/has-torch
 # An environment of its own, with the kernels built under the sanitizers. It needs GCC on Linux.
 # The tests of the memory cache and of caps on memory cannot run there: the sanitizer replaces the allocator.
 # For those that measure a peak, it must not hold freed memory back.
-MEASURE_PEAKS := huge_windows or holds_no_matrix
+MEASURE_PEAKS := huge_windows or holds_no_matrix or table_is_not_copied
 sanitized = LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=$(1) OMP_NUM_THREADS=1 \
 	build/sanitize/bin/python -m pytest -q --capture=sys -n auto --maxprocesses 4 --dist worksteal
@@ -65,8 +65,9 @@ sanitize:
 	$(PYTHON) -m venv build/sanitize
 	RUSHLIGHT_REQUIRE_KERNELS=1 build/sanitize/bin/pip install --quiet '.[test]' -Ccmake.define.RUSHLIGHT_SANITIZE=ON
 	$(call sanitized,256) tests/kernels -k 'not (test_memory or memory_is_reused or test_blas or $(MEASURE_PEAKS))'
-	$(call sanitized,1) tests/kernels -k '$(MEASURE_PEAKS)'
-	$(call sanitized,256) tests/serialization/test_alignment.py tests/ops/test_samples.py -k 'aligned or alignment'
+	$(call sanitized,1) tests/kernels tests/serialization/test_alignment.py -k '$(MEASURE_PEAKS)'
+	$(call sanitized,256) tests/serialization/test_alignment.py tests/ops/test_samples.py \
+		-k '(aligned or alignment) and not ($(MEASURE_PEAKS))'
 	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread tests/kernels/pool_stress.cpp csrc/runtime/thread_pool.cpp \
 		csrc/runtime/read_ahead.cpp -o build/pool_stress
 	setarch -R build/pool_stress
