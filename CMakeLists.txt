@@ -24,8 +24,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   csrc/bindings/module.cpp csrc/bindings/fft.cpp csrc/bindings/linalg.cpp csrc/bindings/probability.cpp
   csrc/bindings/resampling.cpp csrc/bindings/strided.cpp
   csrc/core/core.cpp csrc/runtime/memory.cpp csrc/runtime/read_ahead.cpp csrc/runtime/thread_pool.cpp
-  csrc/strided/copying.cpp csrc/strided/indexing.cpp csrc/strided/integers.cpp csrc/strided/nest.cpp
-  csrc/strided/sorting.cpp
+  csrc/strided/along_axis.cpp csrc/strided/copying.cpp csrc/strided/indexing.cpp csrc/strided/integers.cpp
+  csrc/strided/nest.cpp csrc/strided/sorting.cpp
   csrc/dispatch.cpp csrc/dispatch_int8.cpp csrc/samplers.cpp csrc/top_k.cpp)
 set_source_files_properties(csrc/core/core.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 target_link_libraries(_native PRIVATE Python::NumPy Threads::Threads)

@@ -27,19 +27,6 @@ struct MatrixProduct {
   Index batch, rows, depth, columns;
 };
 
-// Contiguous (outer, count, inner) arrays, which a kernel reads and writes along their middle axis.
-struct Lines {
-  const float* input;
-  float* output;
-  Index outer, inputs, outputs, inner;
-};
-
-// Output i is the sum of weights[k] * input[sources[k]], for k from starts[i] up to starts[i + 1].
-struct SparseRows {
-  const std::int64_t *starts, *sources;
-  const float* weights;
-};
-
 // The Mersenne Twister.
 constexpr int kTwisterWords = 624;
 struct Twister {
@@ -74,11 +61,6 @@ struct ByPrecision {
 };
 
 struct Kernels {
-  void (*add_rows)(const float* rows, const std::int64_t* targets, Index count, Index columns,
-                   Index table_rows, float* table);
-  void (*scan)(const Lines&, bool products, bool from_end);
-  void (*gather)(const Lines&, const std::int64_t* indices, bool adjoint);
-  void (*resample)(const Lines&, const SparseRows&);
   Ramps<float> float_ramps;
   Ramps<double> double_ramps;
   void (*random_words)(Twister&, Index count, std::uint32_t* out);

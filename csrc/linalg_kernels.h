@@ -12,6 +12,14 @@ struct Stack {
   Index batch, rows, columns;
 };
 
+// Contiguous stacks of (rows, width) and of (width, columns).
+template <class Real>
+struct Distances {
+  const Real *left, *right;
+  Index batch, rows, width, columns;
+  bool is_euclidean;  // or else Manhattan
+};
+
 // Each result is dense, and its matrices are column-major. Factors, pivots, `tau` and `info` are as
 // in LAPACK, so pivots and `info` count from 1.
 template <class Real>
@@ -26,9 +34,16 @@ struct LinalgKernels {
   void (*determinant)(In matrices, Real* out, Real* signs);
   void (*reflections)(In matrices, Real* out, Real* tau);
   void (*multiply_reflections)(In reflections, const Real* tau, Index columns, Real* out);
-  // Each row of complex numbers, times its complex scale unless those are null, and then i times
-  // that. The steps count real numbers, and this result is row-major.
-  void (*real_factor)(In complex, const Real* scales, Real* out);
+  // The steps of these complex matrices count real numbers.
+  void (*solve_complex_triangular)(In triangles, bool upper, bool unit, In known, Real* out);
+
+  // The results from here on are row-major.
+  // Each row of complex numbers, and then i times that.
+  void (*real_factor)(In complex, Real* out);
+  void (*distances)(const Distances<Real>&, Real* out);
+  // For each point of `left`, the weighted sum of its differences from the others, or of their
+  // signs.
+  void (*weighted_gaps)(const Distances<Real>&, const Real* weights, Real* out);
 };
 
 }  // namespace rushlight

@@ -1,7 +1,7 @@
 #include "top_k.h"
 
 #include <algorithm>
-#include <utility>
+#include <iterator>
 #include <vector>
 
 #include "runtime/thread_pool.h"
@@ -32,21 +32,48 @@ bool select_distinct(const Number* values, Index columns, Index count, Beats bea
   return std::adjacent_find(best, best + kept, ties) == best + kept;
 }
 
+template <class Number>
+struct Entry {
+  Number value;
+  Index place;
+};
+
+// Reads a row as entries.
+template <class Number>
+struct Entries {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = Entry<Number>;
+  using difference_type = Index;
+  using pointer = void;
+  using reference = Entry<Number>;
+
+  Entry<Number> operator*() const { return {values[place], place}; }
+  Entries& operator++() { return ++place, *this; }
+  bool operator==(const Entries& other) const { return place == other.place; }
+  bool operator!=(const Entries& other) const { return place != other.place; }
+
+  const Number* values;
+  Index place;
+};
+
 // The standard library's selections, with this crossover, break ties as PyTorch does. That decides
 // which experts a router picks whose weights start at zero.
 template <class Number, class Beats>
-void select_any(const Number* values, Index columns, Index count, Beats beats, std::int64_t* out) {
-  std::vector<std::pair<Number, Index>> ranked(columns);
-  for (Index i = 0; i < columns; ++i) ranked[i] = {values[i], i};
-  const auto first = ranked.begin();
-  const auto by_value = [&](const auto& a, const auto& b) { return beats(a.first, b.first); };
+void select_in_row(const Number* values, Index columns, Index count, Beats beats,
+                   std::vector<Entry<Number>>& ranked, std::int64_t* out) {
+  const auto by_value = [&](Entry<Number> a, Entry<Number> b) { return beats(a.value, b.value); };
   if (64 * count <= columns) {
-    std::partial_sort(first, first + count, ranked.end(), by_value);
+    ranked.resize(count);
+    std::partial_sort_copy(Entries<Number>{values, 0}, Entries<Number>{values, columns},
+                           ranked.begin(), ranked.end(), by_value);
   } else {
-    std::nth_element(first, first + count - 1, ranked.end(), by_value);
-    std::sort(first, first + count - 1, by_value);
+    if (count <= kFewInserted && select_distinct(values, columns, count, beats, out)) return;
+    ranked.resize(columns);
+    for (Index i = 0; i < columns; ++i) ranked[i] = {values[i], i};
+    std::nth_element(ranked.begin(), ranked.begin() + count - 1, ranked.end(), by_value);
+    std::sort(ranked.begin(), ranked.begin() + count - 1, by_value);
   }
-  for (Index i = 0; i < count; ++i) out[i] = ranked[i].second;
+  for (Index i = 0; i < count; ++i) out[i] = ranked[i].place;
 }
 
 template <class Number, class Beats>
@@ -54,13 +81,10 @@ void select_in_rows(const Number* input, Index rows, Index columns, Index count,
                     std::int64_t* out) {
   const Index together = kTaskElements / columns + 1;
   const auto work = [&](Tasks& tasks) {
+    std::vector<Entry<Number>> ranked;
     for (Index task; (task = tasks.take()) >= 0;) {
-      for (Index row = task * together; row < std::min(rows, (task + 1) * together); ++row) {
-        const Number* values = input + row * columns;
-        std::int64_t* best = out + row * count;
-        if (count > kFewInserted || !select_distinct(values, columns, count, beats, best))
-          select_any(values, columns, count, beats, best);
-      }
+      for (Index row = task * together; row < std::min(rows, (task + 1) * together); ++row)
+        select_in_row(input + row * columns, columns, count, beats, ranked, out + row * count);
     }
   };
   using Work = decltype(work);

@@ -67,6 +67,7 @@ enum class Function {
   copysign,
   nextafter,
   step,
+  compare,
   nan_to_num,
   hypot,
   exp2,
@@ -81,11 +82,18 @@ enum class Function {
   logit_gradient,
   xlogy,
   xlog1py,
+  entropy,
+  expectation,
   tan,
   arcsin,
   arccos,
   arctan,
   arctan2,
+  sinh,
+  cosh,
+  arcsinh,
+  arccosh,
+  arctanh,
   erfc,
   erfcx,
   erfinv,
@@ -96,6 +104,7 @@ enum class Function {
   trigamma,
   bessel_i,
   threshold,
+  prelu,
   softshrink,
   shrink_gradient,
   hardsigmoid,
@@ -201,6 +210,7 @@ struct TypedKernels {
               const Wide<Stored>* centres, Wide<Stored>* out);
   void (*extremes)(const Stored* input, Index outer, Index count, Index inner, bool largest,
                    Wide<Stored>* out);
+  void (*product)(const Stored* input, Index outer, Index count, Index inner, Wide<Stored>* out);
   void (*softmax)(const Stored* input, Index outer, Index count, Index inner, bool logarithm,
                   Stored* out);
   void (*softmax_gradient)(const Stored* gradient, const Stored* result, Index outer, Index count,

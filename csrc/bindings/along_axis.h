@@ -1,37 +1,22 @@
 // Bindings of the kernels along one axis, and of evenly spaced numbers.
 #pragma once
 
-#include <algorithm>
-
 #include "../dispatch.h"
+#include "../strided/strided.h"
 #include "../top_k.h"
 #include "array.h"
 
 namespace rushlight {
 
-inline Lines lines_of(const Input& input, const Output& out) {
+template <class Float>
+void scan(InputOf<Float> input, int join, bool from_end, OutputOf<Float> out) {
   require_filled(input, 3);
-  require_filled(out, 3);
-  const Index outer = input.size(0), inner = input.size(2);
-  return {input.contiguous(),
-          out.contiguous({outer, out.size(1), inner}),
-          outer,
-          input.size(1),
-          out.size(1),
-          inner};
-}
-
-inline SparseRows sparse_rows_of(const Indices& starts, const Indices& sources,
-                                 const Input& weights, const Lines& lines) {
-  const Index terms = weights.count();
-  const SparseRows rows{starts.contiguous({lines.outputs + 1}), sources.contiguous({terms}),
-                        weights.contiguous()};
-  require(std::all_of(rows.starts, rows.starts + lines.outputs + 1,
-                      [=](Index k) { return 0 <= k && k <= terms; }) &&
-              std::all_of(rows.sources, rows.sources + terms,
-                          [&](Index i) { return 0 <= i && i < lines.inputs; }),
-          "a term of the sparse matrix is out of range");
-  return rows;
+  require(0 <= join && join <= int(strided::Running::log_sum_exp), "no such scan");
+  const strided::Around shape{input.size(0), input.size(1), input.size(2)};
+  const Float* terms = input.contiguous();
+  Float* totals = out.contiguous({shape.outer, shape.count, shape.inner});
+  Unlocked unlocked;
+  strided::scan(terms, shape, strided::Running(join), from_end, totals);
 }
 
 template <class Out, class Real>
@@ -57,30 +42,9 @@ void select_top(Numbers input, bool largest, WrittenIndices out) {
   top_k(values, rows, columns, count, largest, indices);
 }
 
-inline void bind_lines(nanobind::module_& module) {
-  module.def("scan", [](Input input, bool products, bool from_end, Output out) {
-    const Lines lines = lines_of(input, out);
-    require(lines.inputs == lines.outputs, "a scan keeps its length");
-    Unlocked unlocked;
-    kernels().scan(lines, products, from_end);
-  });
-
-  module.def("gather", [](Input input, Indices indices, bool adjoint, Output out) {
-    const Lines lines = lines_of(input, out);
-    const std::int64_t* places =
-        indices.contiguous({lines.outer, adjoint ? lines.inputs : lines.outputs, lines.inner});
-    Unlocked unlocked;
-    kernels().gather(lines, places, adjoint);
-  });
-
-  module.def("resample",
-             [](Input input, Indices starts, Indices sources, Input weights, Output out) {
-               const Lines lines = lines_of(input, out);
-               const SparseRows matrix = sparse_rows_of(starts, sources, weights, lines);
-               Unlocked unlocked;
-               kernels().resample(lines, matrix);
-             });
-
+inline void bind_along_axis(nanobind::module_& module) {
+  module.def("scan", scan<float>);
+  module.def("scan", scan<double>);
   module.def("top_k", select_top<Input>);
   module.def("top_k", select_top<InputOf<double>>);
   module.def("top_k", select_top<Indices>);

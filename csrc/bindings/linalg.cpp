@@ -33,6 +33,34 @@ Stack<Real> squares_of(const InputOf<Real>& array) {
   return stack;
 }
 
+// The last axis holds the two parts.
+template <class Real>
+Stack<Real> complex_stack_of(const InputOf<Real>& parts) {
+  const int last = parts.dims() - 1, stacked = last == 3;
+  require((last == 2 || last == 3) && parts.count() > 0 && parts.size(last) == 2 &&
+              parts.step(last) == 1,
+          "expected a matrix of pairs, or a stack of them, that is not empty");
+  return {{parts.data(), stacked ? parts.step(0) : 0, parts.step(stacked), parts.step(stacked + 1)},
+          stacked ? parts.size(0) : 1,
+          parts.size(stacked),
+          parts.size(stacked + 1)};
+}
+
+template <class Real>
+Distances<Real> distances_of(const InputOf<Real>& left, const InputOf<Real>& right,
+                             bool is_euclidean) {
+  require_filled(left, 3);
+  require_filled(right, 3);
+  const Index batch = left.size(0), width = left.size(2), columns = right.size(2);
+  return {left.contiguous(),
+          right.contiguous({batch, width, columns}),
+          batch,
+          left.size(1),
+          width,
+          columns,
+          is_euclidean};
+}
+
 template <class Any>
 auto* dense(const Any& array, Index count) {
   require(array.count() == count, "an array's size does not fit the other arguments");
@@ -143,22 +171,40 @@ void bind_linalg_for(nanobind::module_& module) {
     linalg_kernels<Real>().multiply_reflections(a, factors, columns, q);
   });
 
-  module.def(
-      "real_factor",
-      [](Operand parts, std::optional<Operand> scales, Result out) {
-        require_filled(parts, 4);
-        require(parts.size(3) == 2 && parts.step(3) == 1, "the last axis does not hold pairs");
-        const Stack<Real> complex{{parts.data(), parts.step(0), parts.step(1), parts.step(2)},
-                                  parts.size(0),
-                                  parts.size(1),
-                                  parts.size(2)};
-        const Real* const factors =
-            scales ? dense(*scales, 2 * complex.batch * complex.rows) : nullptr;
-        Real* const reals = dense(out, 2 * parts.count());
-        Unlocked unlocked;
-        linalg_kernels<Real>().real_factor(complex, factors, reals);
-      },
-      "parts"_a, "scales"_a.none(), "out"_a);
+  module.def("solve_complex_triangular", [](Operand triangles, bool upper, bool unit, Operand sides,
+                                            Result out) {
+    const Stack<Real> squares = complex_stack_of<Real>(triangles),
+                      known = complex_stack_of<Real>(sides);
+    require(squares.rows == squares.columns && known.batch == squares.batch &&
+                known.rows == squares.rows,
+            "the right-hand sides do not fit the matrices");
+    Real* const unknown = dense(out, sides.count());
+    Unlocked unlocked;
+    linalg_kernels<Real>().solve_complex_triangular(squares, upper, unit, known, unknown);
+  });
+
+  module.def("real_factor", [](Operand parts, Result out) {
+    const Stack<Real> complex = complex_stack_of<Real>(parts);
+    Real* const reals = dense(out, 2 * parts.count());
+    Unlocked unlocked;
+    linalg_kernels<Real>().real_factor(complex, reals);
+  });
+
+  module.def("distances", [](Operand left, Operand right, bool is_euclidean, Result out) {
+    const Distances<Real> d = distances_of<Real>(left, right, is_euclidean);
+    Real* const lengths = out.contiguous({d.batch, d.rows, d.columns});
+    Unlocked unlocked;
+    linalg_kernels<Real>().distances(d, lengths);
+  });
+
+  module.def("weighted_gaps",
+             [](Operand left, Operand right, bool is_euclidean, Operand weights, Result out) {
+               const Distances<Real> d = distances_of<Real>(left, right, is_euclidean);
+               const Real* const factors = weights.contiguous({d.batch, d.rows, d.columns});
+               Real* const sums = out.contiguous({d.batch, d.rows, d.width});
+               Unlocked unlocked;
+               linalg_kernels<Real>().weighted_gaps(d, factors, sums);
+             });
 }
 
 }  // namespace

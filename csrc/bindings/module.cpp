@@ -5,10 +5,10 @@
 #include "../runtime/memory.h"
 #include "../runtime/thread_pool.h"
 #include "along_axis.h"
+#include "draws.h"
 #include "elementwise.h"
 #include "int8.h"
 #include "job_log.h"
-#include "matrices.h"
 #include "norms.h"
 #include "optimizers.h"
 #include "products.h"
@@ -78,13 +78,13 @@ NB_MODULE(_native, module) {
   module.def("empty_cache", empty_cache);
   module.def("multiply_adds", [](Index rounds) { return kernels().multiply_adds(rounds); });
 
+  bind_along_axis(module);
+  bind_draws(module);
   bind_elementwise(module);
   bind_fft(module);
   bind_int8(module);
   bind_job_log(module);
   bind_linalg(module);
-  bind_lines(module);
-  bind_matrices(module);
   bind_probability(module);
   bind_products(module);
   bind_resampling(module);

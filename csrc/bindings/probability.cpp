@@ -4,7 +4,7 @@
 #include "../probability_kernels.h"
 #include "../samplers.h"
 #include "../selected_table.h"
-#include "matrices.h"
+#include "draws.h"
 #include "typed.h"
 
 namespace rushlight {

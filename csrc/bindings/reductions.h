@@ -51,6 +51,15 @@ void bind_reductions(nanobind::module_& module) {
                kernels_for<Stored>().extremes(source, outer, count, inner, largest, target);
              });
 
+  module.def("product", [](AtAnyAddress<InputOf<Stored>> input, WideOutput<Stored> out) {
+    require_filled(input, 3);
+    const Index outer = input.size(0), count = input.size(1), inner = input.size(2);
+    const Stored* source = input.contiguous();
+    auto* target = out.contiguous({outer, inner});
+    Unlocked unlocked;
+    kernels_for<Stored>().product(source, outer, count, inner, target);
+  });
+
   module.def("softmax", [](InputOf<Stored> input, bool logarithm, OutputOf<Stored> out) {
     require_filled(input, 3);
     const Index outer = input.size(0), count = input.size(1), inner = input.size(2);

@@ -250,24 +250,30 @@ bool fold(handle function, handle given_terms, handle given_totals, int threads)
   }
   const auto ufunc = loop_of(function, 2, terms, totals);
   return ufunc && same_type(terms, totals) && run_in_order_of(1, nest, [&](const Nest& loop) {
-           return strided::fold(loop, *ufunc, nullptr, threads), true;
+           return strided::fold(loop, *ufunc, threads), true;
          });
 }
 
-bool fold_both(handle function, handle other, handle given_terms, handle given_totals,
-               handle given_others, int threads) {
-  require(threads > 0, "the thread count must be positive");
-  const Any terms = readable(given_terms), totals = writable(given_totals),
-            others = writable(given_others);
-  if (!terms || !totals || !others || may_overlap(totals, terms) || may_overlap(others, terms) ||
-      may_overlap(totals, others) || !same_type(terms, totals) || !same_type(terms, others))
-    return false;
-  require(PyArray_SAMESHAPE(totals, others), "the totals differ in shape");
-  const auto first = loop_of(function, 2, terms, totals), second = loop_of(other, 2, terms, others);
-  return first && second &&
-         run_in_order_of(1, nest_over(terms, {totals, terms, others}), [&](const Nest& loop) {
-           return strided::fold(loop, *first, &*second, threads), true;
-         });
+bool limits(handle given, handle given_out) {
+  const Any values = readable(given), out = writable(given_out);
+  if (!values || !out || !same_type(values, out)) return false;
+  require(PyArray_IS_C_CONTIGUOUS(values) && PyArray_IS_C_CONTIGUOUS(out) && PyArray_SIZE(out) == 2,
+          "the limits of a contiguous array are two adjacent numbers");
+  const Kind kind = type_of(values).kind;
+  const Index count = PyArray_SIZE(values);
+  void *const source = PyArray_DATA(values), *const target = PyArray_DATA(out);
+  Unlocked unlocked;
+  return strided::limits(source, kind, count, target);
+}
+
+bool count_up(std::int64_t first, std::int64_t step, handle given_out) {
+  const Any out = writable(given_out);
+  if (!out || !PyArray_IS_C_CONTIGUOUS(out)) return false;
+  const Kind kind = type_of(out).kind;
+  const Index count = PyArray_SIZE(out);
+  void* const target = PyArray_DATA(out);
+  Unlocked unlocked;
+  return strided::count_up(first, step, kind, count, target);
 }
 
 // The totals have size 1 along the axis, and hold what the sums start from.
@@ -308,6 +314,21 @@ void unravel(Indices positions, nanobind::tuple sizes, WrittenIndices out) {
 }
 
 // ---- sorting
+
+bool extreme_positions(handle given, bool largest, WrittenIndices out) {
+  const Any values = readable(given);
+  if (!values || may_overlap(values, out.array)) return false;
+  require(PyArray_NDIM(values) == 3 && PyArray_IS_C_CONTIGUOUS(values) &&
+              PyArray_DIM(values, 1) <= INT32_MAX,
+          "the values are not a contiguous array of three axes, with a short one in the middle");
+  const strided::Around shape{PyArray_DIM(values, 0), PyArray_DIM(values, 1),
+                              PyArray_DIM(values, 2)};
+  const Kind kind = type_of(values).kind;
+  const void* source = PyArray_DATA(values);
+  std::int64_t* positions = out.contiguous({shape.outer, shape.inner});
+  Unlocked unlocked;
+  return strided::extreme_positions(source, kind, shape, largest, positions);
+}
 
 template <class Number>
 void largest_in_bags(InputOf<Number> table, Indices rows, Indices starts,
@@ -381,7 +402,9 @@ void bind_strided(nanobind::module_& module) {
   module.def("running_sum", running_sum);
   module.def("repeat_positions", repeat_positions);
   module.def("unravel", unravel);
-  module.def("fold_both", fold_both);
+  module.def("limits", limits);
+  module.def("count_up", count_up);
+  module.def("extreme_positions", extreme_positions);
   module.def("fold", fold, arg().none(), arg(), arg(), arg());
   const auto for_bags = [&](auto function) {
     module.def("largest_in_bags", function, arg(), arg(), arg(), arg().none(), arg(), arg());

@@ -7,11 +7,13 @@
 
 namespace rushlight::core {
 
-// One of NumPy's ufuncs, on a few integers, bools or float64 values of one type. A number may be
-// beside them only if it would not change that type.
+// Python shares a NumPy function of more than this among the threads.
+constexpr npy_intp kMostBytes = 1 << 17, kMostFloats = 1 << 16;
+
+// One of NumPy's ufuncs, on integers, bools or float64 values of one type. A number may be beside
+// them only if it would not change that type.
 inline PyObject* apply_ufunc(const Call& args) {
   constexpr Py_ssize_t kMostOperands = 2;
-  constexpr npy_intp kMostElements = 4096;  // Python shares more among the threads
   const Py_ssize_t count = args.count - 2;
   if (count > kMostOperands || args.keywords != nullptr) return kDeclined;
   if (std::strcmp(Py_TYPE(args[0])->tp_name, "numpy.ufunc") != 0) return kDeclined;
@@ -22,26 +24,30 @@ inline PyObject* apply_ufunc(const Call& args) {
   if (!is_double && (!is_whole || args[1] == args.global(NAME("FLOATING")))) return kDeclined;
 
   PyObject* values[kMostOperands];
-  npy_intp elements = 1;
+  double bytes = PyArray_ITEMSIZE(first);
   for (Py_ssize_t o = 0; o < count; ++o) {
     PyObject* operand = values[o] = args[o + 2];
     if (PyArrayObject* array = array_of(operand)) {
       if (dtype_of(array) != dtype_of(first) || !PyArray_IS_C_CONTIGUOUS(array)) return kDeclined;
-      if (!PyArray_SAMESHAPE(array, first) || o == 0) elements *= PyArray_SIZE(array);
-      if (elements > kMostElements) return kDeclined;
+      if (!PyArray_SAMESHAPE(array, first) || o == 0) bytes *= PyArray_SIZE(array);
       values[o] = tensor.array(operand);
     } else if (PyLong_CheckExact(operand)) {
       int overflows;
-      PyLong_AsLongLongAndOverflow(operand, &overflows);
-      if (overflows || !(is_double || (PyArray_ISSIGNED(first) && PyArray_ITEMSIZE(first) == 8)))
-        return kDeclined;
+      const long long number = PyLong_AsLongLongAndOverflow(operand, &overflows);
+      const bool is_wide = is_double || (PyArray_ISSIGNED(first) && PyArray_ITEMSIZE(first) == 8);
+      const bool always_fits = 0 <= number && number <= INT8_MAX && !PyArray_ISBOOL(first);
+      if (overflows || !(is_wide || always_fits)) return kDeclined;
     } else if (!PyFloat_CheckExact(operand) || !is_double) {
       return kDeclined;
     }
   }
   const Ref arrays = tuple_of(values, count), type = hold(dtype_of(first));
   if (!arrays) return nullptr;
-  const Ref result = call_quietly(args.global(NAME("quiet")), args[0], values, count);
+  PyObject* for_sharing[] = {args[0], arrays};
+  const Ref result =
+      bytes < kMostBytes
+          ? call_quietly(args.global(NAME("quiet")), args[0], values, count)
+          : Ref(PyObject_Vectorcall(args.global(NAME("evaluate")), for_sharing, 2, nullptr));
   if (!result && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
   Ref wrapped = result && can_wrap(result) ? wrap_values(result) : Ref();
   const bool is_right =
@@ -71,6 +77,7 @@ inline PyObject* compute(const Call& args) {
     PyArrayObject* array = array_of(operand);
     if (array == nullptr) return kDeclined;
     if (!(kernel ? is_float(array) : PyArray_TYPE(array) == NPY_FLOAT32)) return apply_ufunc(args);
+    if (!kernel && PyArray_SIZE(array) > kMostFloats) return kDeclined;
     if (first == nullptr) first = operand;
     if ((PyArray_ITEMSIZE(array) == 8) != (PyArray_ITEMSIZE(array_of(first)) == 8))
       return kDeclined;

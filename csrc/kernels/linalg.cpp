@@ -2,6 +2,7 @@
 // type.
 #include "../linalg_kernels.h"
 #include "linalg/cholesky.h"
+#include "linalg/distances.h"
 #include "linalg/householder.h"
 #include "linalg/lu.h"
 #include "linalg/real_factor.h"
@@ -63,6 +64,15 @@ void solve_triangular(In triangles, bool upper, bool unit, In known, Real* out) 
     solve_in_place({matrix_of(triangles, index), upper, unit}, unknown);
   });
 }
+
+void solve_complex_triangular(In triangles, bool upper, bool unit, In known, Real* out) {
+  for_each_matrix(known, [&](Index index) {
+    solve_complex({matrix_of(triangles, index), upper, unit}, matrix_of(known, index),
+                  out + 2 * index * known.rows * known.columns);
+  });
+}
+
+void real_factor(In complex, Real* out) { write_real_factor(complex, nullptr, out); }
 
 void cholesky(In matrices, Real* out, std::int32_t* info) {
   const auto report = [&](Index index, Index order) {
@@ -208,9 +218,18 @@ void multiply_reflections(In reflections, const Real* tau, Index columns, Real* 
 }  // namespace
 
 extern const LinalgKernels<Real> linalg_kernels = {
-    solve_triangular,  cholesky,    cholesky_inverse, lu,
-    lu_solve,          determinant, reflections,      multiply_reflections,
-    write_real_factor,
+    solve_triangular,
+    cholesky,
+    cholesky_inverse,
+    lu,
+    lu_solve,
+    determinant,
+    reflections,
+    multiply_reflections,
+    solve_complex_triangular,
+    real_factor,
+    distances,
+    weighted_gaps,
 };
 
 }  // namespace rushlight::RUSHLIGHT_ISA

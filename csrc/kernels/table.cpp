@@ -1,7 +1,6 @@
 // Compiled once for each instruction set, with RUSHLIGHT_ISA naming the namespace.
 #include "gemm/tile.h"
 #include "pointwise/ramps.h"
-#include "reduce/along_axis.h"
 #include "twister.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
@@ -20,10 +19,6 @@ extern const SparseKernels<double> sparse_kernels;
 }  // namespace float64
 
 const Kernels table = {
-    add_rows,
-    scan,
-    gather,
-    resample,
     {ramp<float>, ramp_in_vectors<float>},
     {ramp<double>, ramp_in_vectors<double>},
     random_words,

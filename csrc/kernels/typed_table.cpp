@@ -7,19 +7,26 @@
 #include "pointwise/box_muller.h"
 #include "pointwise/elementwise.h"
 #include "pointwise/optimizers.h"
-#include "reduce/extremes.h"
+#include "reduce/folds.h"
 #include "reduce/reduce.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
 template <class Stored>
 constexpr TypedKernels<Stored> kKernelsOf = {
-    sum,          extremes,
-    softmax,      softmax_gradient,
-    class_loss,   class_loss_gradient,
-    channel_norm, channel_norm_gradients,
-    row_norm,     row_norm_gradients,
-    sgd,          adam,
+    sum,
+    extremes,
+    product,
+    softmax,
+    softmax_gradient,
+    class_loss,
+    class_loss_gradient,
+    channel_norm,
+    channel_norm_gradients,
+    row_norm,
+    row_norm_gradients,
+    sgd,
+    adam,
 };
 
 #ifdef RUSHLIGHT_FLOAT64

@@ -95,13 +95,32 @@ void clamp_block(const Block block) {
   }
 }
 
-#ifdef RUSHLIGHT_X86
-// SSE2 cannot compare 64-bit integers.
 template <class Integer>
-[[gnu::target("avx2"), gnu::flatten]] void clamp_block_avx2(const Block block) {
-  clamp_block<Integer>(block);
+void find_limits(const Integer* values, Index count, Integer* out) {
+  Integer least = values[0], greatest = least;
+  for (Index i = 0; i < count; ++i) {
+    const Integer value = values[i];
+    least = value < least ? value : least;
+    greatest = value > greatest ? value : greatest;
+  }
+  out[0] = least, out[1] = greatest;
+}
+
+#ifdef RUSHLIGHT_X86
+template <auto Function, class... Arguments>
+[[gnu::target("avx2"), gnu::flatten]] void call_with_avx2(Arguments... arguments) {
+  Function(arguments...);
 }
 #endif
+
+// SSE2 lacks the minimum, the maximum, the comparison or the widening of most integers.
+template <auto Function, class... Arguments>
+void call_widely(Arguments... arguments) {
+#ifdef RUSHLIGHT_X86
+  if (&kernels() != &baseline::table) return call_with_avx2<Function>(arguments...);
+#endif
+  Function(arguments...);
+}
 
 }  // namespace
 
@@ -114,24 +133,19 @@ void apply(const Nest& nest, const Ufunc& ufunc) {
 
 bool clamp(const Nest& nest, Kind kind) {
   return with_integer(kind, [&](auto integer) {
-    auto* limit = &clamp_block<decltype(integer)>;
-#ifdef RUSHLIGHT_X86
-    if (&kernels() != &baseline::table) limit = &clamp_block_avx2<decltype(integer)>;
-#endif
-    walk(nest, [=](const Block& block) { limit(block); });
+    walk(nest, [](const Block& block) { call_widely<clamp_block<decltype(integer)>>(block); });
   });
 }
 
-void fold(const Nest& nest, const Ufunc& ufunc, const Ufunc* second, int threads) {
-  walk_by_target(nest, threads, [&](const Block& block) {
-    call_on_lines(block, ufunc, {0, 1, 0});
-    if (second) call_on_lines(block, *second, {2, 1, 2});
-  });
+void fold(const Nest& nest, const Ufunc& ufunc, int threads) {
+  walk_by_target(nest, threads,
+                 [&](const Block& block) { call_on_lines(block, ufunc, {0, 1, 0}); });
 }
 
 bool add_to_int64(const Nest& nest, Kind kind, int threads) {
   return with_integer(kind, [&](auto integer) {
-    walk_by_target(nest, threads, [](const Block& block) { add_block<decltype(integer)>(block); });
+    walk_by_target(nest, threads,
+                   [](const Block& block) { call_widely<add_block<decltype(integer)>>(block); });
   });
 }
 
@@ -139,6 +153,32 @@ bool running_sum(const Nest& nest, Kind kind, int threads) {
   return with_integer(kind, [&](auto integer) {
     walk_by_target(nest, threads,
                    [](const Block& block) { running_sum_block<decltype(integer)>(block); });
+  });
+}
+
+bool limits(const void* values, Kind kind, Index count, void* out) {
+  return with_integer(kind, [=](auto integer) {
+    using Integer = decltype(integer);
+    const Index parts = tasks_worth(count * sizeof(Integer) / 8), each = count / parts;
+    std::vector<Integer> found(2 * parts);
+    in_parts(parts, parts, [&](Index part, Index) {
+      call_widely<find_limits<Integer>>(static_cast<const Integer*>(values) + part * each,
+                                        part + 1 < parts ? each : count - part * each,
+                                        &found[2 * part]);
+    });
+    find_limits(found.data(), 2 * parts, static_cast<Integer*>(out));
+  });
+}
+
+bool count_up(std::int64_t first, std::int64_t step, Kind kind, Index count, void* out) {
+  return with_integer(kind, [=](auto integer) {
+    using Bits = std::make_unsigned_t<decltype(integer)>;
+    in_parts(count, tasks_worth(count * sizeof(Bits) / 8), [=](Index from, Index end) {
+      Bits* const numbers = static_cast<Bits*>(out);
+      const Bits stride = static_cast<Bits>(step);
+      Bits value = static_cast<Bits>(first + std::uint64_t(from) * step);
+      for (Index i = from; i < end; ++i, value += stride) numbers[i] = value;
+    });
   });
 }
 

@@ -25,6 +25,21 @@ bool gather(const Nest& nest, Indexed axis, Type type);
 // Values that meet are joined in the order of their positions. [table, indices, values]
 bool scatter(const Nest& nest, Indexed axis, Type type, Join join, int threads);
 
+// ---- along_axis.cpp, for the middle axis of a contiguous array
+
+struct Around {
+  Index outer, count, inner;
+};
+
+enum class Running { sum, product, log_sum_exp };
+
+// Totals are kept in float64, or a long sum would stop growing.
+template <class Float>
+void scan(const Float* input, Around shape, Running join, bool from_end, Float* out);
+// Where the first largest or smallest is, among fewer than 2^31. A NaN wins.
+bool extreme_positions(const void* values, Kind kind, Around shape, bool largest,
+                       std::int64_t* out);
+
 // ---- copying.cpp
 
 // [out, source]
@@ -54,12 +69,15 @@ struct Ufunc {
 void apply(const Nest& nest, const Ufunc& ufunc);
 // [out, x, low, high]
 bool clamp(const Nest& nest, Kind kind);
-// Reductions, in which the totals stand still along the reduced axes. A second function has totals
-// of its own, and shares the pass. [totals, terms, second totals]
-void fold(const Nest& nest, const Ufunc& ufunc, const Ufunc* second, int threads);
+// Reductions, in which the totals stand still along the reduced axes. [totals, terms]
+void fold(const Nest& nest, const Ufunc& ufunc, int threads);
 bool add_to_int64(const Nest& nest, Kind kind, int threads);
 // Also writes each total as it grows. [int64 totals, terms, int64 running totals]
 bool running_sum(const Nest& nest, Kind kind, int threads);
+// Writes the least and the greatest of contiguous integers to `out`, which has their type.
+bool limits(const void* values, Kind kind, Index count, void* out);
+// out[i] = first + i * step, which wraps around.
+bool count_up(std::int64_t first, std::int64_t step, Kind kind, Index count, void* out);
 // Each position from the end before its own up to that.
 void repeat_positions(const std::int64_t* ends, Index count, std::int64_t* out);
 // The coordinates of rising positions in a contiguous array. `out` has a row for each axis.

@@ -27,6 +27,7 @@ from ._ops.promotion import *
 from ._ops.random.distributions import *
 from ._ops.random.rand_randn import *
 from ._ops.reduce.cumulative import *
+from ._ops.reduce.distances import *
 from ._ops.reduce.min_max import *
 from ._ops.reduce.norms import *
 from ._ops.reduce.searching import *

@@ -13,7 +13,7 @@ from rushlight._kernels import along_axis, arrays, resampling, scatter
 from rushlight.nn import functional as F
 from tests.kernels.compare import assert_matches_twin, random_array
 
-SHAPES = st.tuples(st.sampled_from([1, 3, 40]), st.sampled_from([1, 5, 70]), st.sampled_from([1, 7, 300]))
+SHAPES = st.tuples(st.sampled_from([1, 3, 40]), st.sampled_from([1, 5, 70]), st.sampled_from([1, 2, 7, 300]))
 
 
 @settings(max_examples=30)
@@ -27,6 +27,7 @@ def test_scans_gathers_and_resampling(shape, axis, flag):
         scans = along_axis.accumulate(np.add, x, axis, flag), along_axis.accumulate(np.multiply, 1 + x / 64, axis, flag)
         return (
             *scans,
+            along_axis.accumulate(np.logaddexp, 9 * x, axis, flag),
             picked,
             scatter.add_back(picked, index, axis, shape),
             resized,
@@ -34,6 +35,18 @@ def test_scans_gathers_and_resampling(shape, axis, flag):
         )
 
     assert_matches_twin(everything, random_array(0, *shape))
+
+
+@settings(max_examples=15)
+@given(SHAPES, st.integers(0, 2), st.booleans(), st.sampled_from([np.add, np.multiply, np.logaddexp]))
+def test_scans_in_float64(shape, axis, from_end, join):
+    x = 1 + random_array(0, *shape) / 64
+    assert_matches_twin(lambda x: along_axis.accumulate(join, x, axis, from_end), x, in_float64=True)
+
+
+def test_running_sums_of_exponentials_keep_their_infinities():
+    x = np.array(list(itertools.product([-np.inf, 1, np.inf, np.nan], repeat=3)), np.float32)
+    assert_matches_twin(lambda x: along_axis.accumulate(np.logaddexp, x, 1, False), x)
 
 
 @pytest.mark.parametrize("kernels", _kernels.instruction_sets())

@@ -153,6 +153,31 @@ def test_functions_without_a_kernel_work_in_pieces(dtype):
     check(apply, dtype, random_array(0, 401, 500), random_array(1, 401, 500))
 
 
+@narrow_types
+@native_kernels
+def test_signs_and_comparisons_of_every_value(dtype, kernels):
+    x, y = np.tile(every_value(dtype), 2), np.r_[every_value(dtype), every_value(dtype)[::-1]]
+    _kernels.select(kernels)
+    for function in (np.negative, np.absolute):
+        assert_identical(elementwise.evaluate(function, [x[1:]]), function(x[1:].astype(np.float32)).astype(dtype))
+    for function in (np.less, np.less_equal, np.equal, np.not_equal, np.greater_equal, np.greater):
+        for pair in ((x, y), (x.reshape(-1, 64), y[16_000:16_064]), (x, np.array(0.5, np.float32))):
+            expected = function(*(each.astype(np.float32) for each in pair))
+            np.testing.assert_array_equal(elementwise.evaluate(function, pair), expected, strict=True)
+
+
+@pytest.mark.parametrize("function", [np.add, np.subtract, np.multiply, np.divide])
+def test_bfloat16_arithmetic_on_every_value(function):
+    def apply(x, y):
+        rows = x.reshape(-1, 128)[:, :77]
+        pairs = (x[1:], y[:-1]), (x, 1.7), (0.3, x), (rows, y[16_000:16_077]), (rows, rows[:, 5:6])
+        in_place = elementwise.evaluate(function, (target := x.copy(), y), (), target)
+        return [in_place, *(elementwise.evaluate(function, each) for each in pairs)]
+
+    values = every_value(bfloat16)
+    check(apply, np.dtype(bfloat16), values, np.random.default_rng(0).permutation(values), twin=False)
+
+
 @every_type
 def test_choose(dtype):
     mask = random_array(2, 40, 1100) > 0
@@ -164,7 +189,7 @@ def test_choose(dtype):
 
 
 @every_type
-@pytest.mark.parametrize("shape", [(3, 5, 2), (2, 9, 4300), (1100, 2, 21)])
+@pytest.mark.parametrize("shape", [(3, 5, 2), (2, 9, 4300), (1100, 2, 21), (2, 4301, 2)])
 def test_sums(dtype, shape):
     def apply(x):
         choices = itertools.product([x, x.transpose(2, 0, 1)], [(), (0,), (2,), (0, 2), (0, 1, 2)], [False, True])
@@ -174,7 +199,7 @@ def test_sums(dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", [*NARROW, np.dtype(np.float32), np.dtype(np.float64)], ids=str)
-@pytest.mark.parametrize("shape", [(2, 3, 17_001), (2100, 2, 21), (70, 1100, 1)])
+@pytest.mark.parametrize("shape", [(2, 3, 17_001), (2100, 2, 21), (70, 1100, 1), (9, 2100, 3)])
 def test_extremes(dtype, shape):
     x = (random_array(0, *shape) - 9).astype(dtype)
     x[0, 1, -1], x[1, 0, 0], x[-1, -1, -1] = np.nan, np.inf, -np.inf
@@ -184,6 +209,19 @@ def test_extremes(dtype, shape):
         for name in NATIVE:
             _kernels.select(name)
             assert_identical(reduce.extreme(array, axes, largest), expected, name)
+
+
+@every_type
+@pytest.mark.parametrize("shape", [(2, 3, 17_001), (2100, 2, 21), (9, 1100, 3)])
+def test_products(dtype, shape):
+    def apply(x):
+        choices = itertools.product([x, x.transpose(2, 0, 1)], [(0,), (1,), (2,), (0, 1, 2)])
+        return [reduce.product(*choice) for choice in choices]
+
+    # Powers of two, so that the order does not matter.
+    factors = np.where(random_array(0, *shape) > 0, 1, -1)
+    factors[0, 1, -1], factors[1, 0, 0], factors[-1, -1, -1] = 4, 2, -8
+    check(apply, dtype, factors)
 
 
 @pytest.mark.parametrize("dtype", [*NARROW, np.dtype(np.float32), np.dtype(np.float64)], ids=str)

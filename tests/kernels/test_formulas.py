@@ -16,6 +16,8 @@ both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 EXACT = [
     *((each, 1, ()) for each in (np.rint, np.floor, np.ceil, np.trunc, formulas.hardsigmoid, formulas.hardswish)),
     *((each, 2, ()) for each in (np.fmod, np.remainder, np.floor_divide, np.copysign, np.nextafter, formulas.step)),
+    *((each, 2, ()) for each in (formulas.prelu, formulas.expectation)),
+    (formulas.compare, 2, (2.0, 0.0, 3.0)),
     (formulas.nan_to_num, 1, (1.0, 2.0, -3.0)),
     (formulas.logit_gradient, 2, (0.25, 0.0)),
     (formulas.threshold, 1, (0.5, -2.0)),
@@ -32,7 +34,8 @@ EXACT = [
 # These are within so many units in the last place of the result, or near a zero of the function, of `floor`.
 CLOSE = [
     *((each, 1, (), 3, 0) for each in (np.exp2, np.expm1, np.log1p, np.log2, np.log10)),
-    *((each, 1, (), 4, 0) for each in (np.tan, np.arcsin, np.arccos, np.arctan)),
+    *((each, 1, (), 4, 0) for each in (np.tan, np.arcsin, np.arccos, np.arctan, formulas.entropy)),
+    *((each, 1, (), 4, 0) for each in (np.sinh, np.cosh, np.arcsinh, np.arccosh, np.arctanh)),
     *((each, 2, (), 4, 0) for each in (np.hypot, np.arctan2, formulas.xlogy, formulas.xlog1py)),
     *((each, 2, (), 4, 1) for each in (np.logaddexp, np.logaddexp2)),
     (formulas.logaddexp_gradient, 3, (1.0,), 64, 1),
@@ -104,6 +107,8 @@ def test_round_numbers_stay_round(kernels, dtype):
         (np.log10, [float(10 ** int(each)) for each in tens], tens),
         (np.arccos, [1, 0, -1], angles),
         (np.arctan, [0, 1, np.inf], angles / [1, 2, 2]),
+        (np.cosh, [0], [1]),
+        (np.arccosh, [1], [0]),
         (special.lgamma, [1, 2], [0, 0]),
         (special.erfc, [0, -np.inf, np.inf], [1, 2, 0]),
         (special.ndtri, [0.5], [0]),
@@ -116,3 +121,12 @@ def test_lgamma_keeps_its_digits_at_its_zeros(kernels):
     _kernels.select(kernels)
     x = (np.c_[[1, 2]] + np.r_[-np.geomspace(1e-7, 0.4, 99), np.geomspace(1e-7, 0.4, 99)]).astype(np.float32)
     np.testing.assert_allclose(evaluate(special.lgamma, [x]), np.vectorize(math.lgamma)(x.astype(float)), 1e-6)
+
+
+@both_types
+@pytest.mark.parametrize("function", [np.sinh, np.cosh])
+@pytest.mark.parametrize("kernels", NATIVE)
+def test_hyperbolic_functions_overflow_later_than_the_exponential(kernels, function, dtype):
+    _kernels.select(kernels)
+    x = (np.log(np.finfo(dtype).max) + np.array([0.1, 0.6, -0.1], dtype)) * np.array([1, -1, 1], dtype)
+    np.testing.assert_allclose(evaluate(function, [x]), function(x.astype(np.float64)), 4 * np.finfo(dtype).eps)

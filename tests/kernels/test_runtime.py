@@ -41,7 +41,11 @@ def floats(*shape):
         lambda: native.elementwise["clamp"]([floats(3)], (1, 2, 3, 4), None),
         lambda: native.copy(floats(3), floats(2, 3)),
         lambda: native.sum(floats(2, 0, 3), False, floats(2, 3)),
-        lambda: native.add_rows(floats(2, 3), np.arange(3), floats(5, 3)),
+        lambda: native.scan(floats(2, 3, 1), 3, False, floats(2, 3, 1)),
+        lambda: native.scan(floats(2, 3, 1), 0, False, floats(2, 2, 1)),
+        lambda: native.product(floats(2, 3, 4), floats(2, 3)),
+        lambda: native.limits(np.arange(5), np.arange(1)),
+        lambda: native.extreme_positions(floats(2, 3, 4), True, np.zeros((2, 3), np.int64)),
         lambda: native.random_words(np.zeros(624, np.uint32), np.zeros(3, np.uint32)),
         lambda: native.row_norm(floats(2, 3), floats(2, 1), floats(2, 1), floats(4), None, 0, True, floats(2, 3)),
         lambda: native.attention(

@@ -9,7 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rushlight import _kernels
-from rushlight._kernels import along_axis, arrays, backend, elementwise, integers, matmul, reduce, scatter, sorting
+from rushlight._kernels import (
+    along_axis,
+    arrays,
+    backend,
+    elementwise,
+    integers,
+    matmul,
+    reduce,
+    scatter,
+    sorting,
+    ufuncs,
+)
 from rushlight._kernels.index_keys import coordinates_of_nonzero, repeated_positions
 from rushlight._kernels.value_checks import extremes, first_outside
 
@@ -190,7 +201,7 @@ def test_copies_and_conversions(source, target):
 
 @settings(max_examples=60)
 @given(
-    st.sampled_from(sorted(integers._FUNCTIONS, key=lambda function: function.__name__)),
+    st.sampled_from(sorted(ufuncs._OF_INTEGERS, key=lambda function: function.__name__)),
     LARGE_SHAPES,
     st.sampled_from(INTEGERS),
     LAYOUTS,
@@ -204,7 +215,7 @@ def test_element_wise_functions(function, shape, dtype, first_layout, layout, re
     with np.errstate(all="ignore"):
         expected = function(*operands)
     assert_gives(expected, lambda: elementwise.evaluate(function, operands))
-    assert integers.apply(function, operands) is not None
+    assert ufuncs.apply(function, operands) is not None
     if expected.dtype == operands[0].dtype:
         assert_gives(expected, lambda: elementwise.evaluate(function, [x := operands[0].copy(), *operands[1:]], (), x))
 
@@ -222,7 +233,7 @@ def test_choices_and_clamps(shape, dtype, layout, first_repeated, repeated):
     high = np.array(100, dtype)
     for function in (np.maximum, np.minimum):
         assert_gives(function(x, high), lambda function=function: elementwise.evaluate(function, (x, high)))
-    assert_gives(np.minimum(np.maximum(x, y), high), lambda: elementwise.evaluate(integers.clamp, (x, y, high)))
+    assert_gives(np.minimum(np.maximum(x, y), high), lambda: elementwise.evaluate(ufuncs.clamp, (x, y, high)))
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -231,7 +242,7 @@ def test_clamp_between_numbers(kernels, dtype):
     x, span = draw((140_003,), dtype), np.iinfo(dtype)
     low, high = np.array(span.min // 2 + 3, dtype), np.array(span.max // 2, dtype)
     _kernels.select(kernels)
-    np.testing.assert_array_equal(elementwise.evaluate(integers.clamp, (x, low, high)), np.clip(x, low, high))
+    np.testing.assert_array_equal(elementwise.evaluate(ufuncs.clamp, (x, low, high)), np.clip(x, low, high))
 
 
 @settings(max_examples=30)
@@ -239,9 +250,8 @@ def test_clamp_between_numbers(kernels, dtype):
 def test_reductions(shape, dtype, layout, axes):
     array = layout(draw(shape, dtype))
     assert_gives(array.sum(axes, np.int64, keepdims=True), lambda: reduce.integer_sum(array, axes))
-    assert_gives(largest := array.max(axes, keepdims=True), lambda: reduce.extreme(array, axes, True))
-    assert_gives(smallest := array.min(axes, keepdims=True), lambda: reduce.extreme(array, axes, False))
-    np.testing.assert_array_equal(integers.limits(array, axes), [smallest, largest])
+    assert_gives(array.max(axes, keepdims=True), lambda: reduce.extreme(array, axes, True))
+    assert_gives(array.min(axes, keepdims=True), lambda: reduce.extreme(array, axes, False))
     assert extremes(array) == (array.min(), array.max())
     rare = layout(draw(shape, "i2") > 32_700)
     assert_gives(rare.any(axes, keepdims=True), lambda: reduce.test(np.logical_or, rare, axes))
@@ -334,7 +344,7 @@ def test_complex_arithmetic_has_the_same_bits_on_any_thread_count(function):
     results = []
     for threads in (1, 2, 3):
         _kernels.set_num_threads(threads)
-        results.append(integers.apply(function, (x, y)))
+        results.append(ufuncs.apply(function, (x, y)))
     np.testing.assert_allclose(results[0], function(x, y), rtol=1e-6)
     assert len({each.tobytes() for each in results}) == 1
 
@@ -347,3 +357,58 @@ def test_long_rows_sort_stably_whatever_the_width_of_their_keys(bits, count):
     keys[count // 2 :: 3] = keys[7]
     assert_gives(keys.argsort(kind="stable"), lambda: sorting.argsort(keys, 0))
     assert_gives((-keys).argsort(kind="stable"), lambda: sorting.argsort(keys, 0, True))
+
+
+@settings(max_examples=60)
+@given(LARGE_SHAPES, st.sampled_from(NUMBERS), LAYOUTS, st.integers(0, 2), st.booleans())
+def test_positions_of_extremes(shape, dtype, layout, axis, largest):
+    array = draw(shape, dtype)
+    array[draw(shape, "?", 1)] = array.flat[0]  # ties
+    if array.dtype.kind == "f":
+        rare = draw(shape, "i1", 2)
+        array[rare > 120], array[rare < -120], array[rare == 0] = np.nan, -np.inf, np.inf
+    expected = (np.argmax if largest else np.argmin)(array, axis, keepdims=True)
+    assert_gives(expected, lambda: reduce.extreme_position(layout(array), axis, largest))
+
+
+@settings(max_examples=20)
+@given(LARGE_SHAPES, st.sampled_from(INTEGERS), LAYOUTS, AXES.filter(len))
+def test_products_along_axes_wrap_around(shape, dtype, layout, axes):
+    array = layout(draw(shape, dtype) | 1)
+    assert_gives(array.prod(axes, dtype, keepdims=True), lambda: reduce.product(array, axes))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
+@pytest.mark.parametrize("place", [0, 70_000, -1])
+def test_limits_are_found_anywhere(place, kernels, dtype):
+    array, span = draw((140_003,), dtype) % 9 + 3, np.iinfo(dtype)
+    array[place], array[place - 1] = span.min, span.max
+    _kernels.select(kernels)
+    assert extremes(array) == (span.min, span.max)
+
+
+@pytest.mark.parametrize("dtype", [*INTEGERS, "u2"])
+@pytest.mark.parametrize(("first", "step"), [(0, 1), (7, -3), (2**62, -(2**40) - 1)])
+def test_counting_wraps_around(first, step, dtype):
+    expected = (first + step * np.arange(140_003)).astype(dtype)
+    assert_gives(expected, lambda: integers.count_up(first, step, 140_003, np.dtype(dtype)))
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        (function, dtype)
+        for functions, dtypes in ((ufuncs._OF_FLOATS, ["f4", "f8"]), (ufuncs._OF_COMPLEX, ["c8", "c16"]))
+        for function in sorted(functions, key=lambda function: function.__name__)
+        for dtype in dtypes
+    ],
+)
+def test_shared_functions_of_floats_and_complex_numbers(function, dtype):
+    x, y = (draw((40_004,), "f8", seed).astype(dtype) - 1 for seed in range(2))
+    x[::4] *= 1j if x.dtype.kind == "c" else 1
+    x[:5], y[3:8] = (np.nan, np.inf, -np.inf, 0, -0.0), 0
+    for operands in [(x, y), (2, x), (x, 0.25)] if function.nin == 2 else [(x,)]:
+        with np.errstate(all="ignore"):
+            expected = function(*operands)
+        np.testing.assert_array_equal(ufuncs.apply(function, operands), expected, strict=True)

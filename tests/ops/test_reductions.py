@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rushlight as torch
-from rushlight._ops.reduce import norms
+from rushlight._ops.reduce import distances
 from tests.support.helpers import INF, close, leaf, rand
 
 NAN = float("nan")
@@ -43,9 +43,9 @@ def test_a_point_is_not_pulled_by_its_distance_to_itself(mode):
 
 
 def test_cdist_joins_its_blocks_of_rows(monkeypatch):
-    monkeypatch.setattr(norms, "_DIFFERENCES_AT_ONCE", 24)
+    monkeypatch.setattr(distances, "_DIFFERENCES_AT_ONCE", 24)
     a, b = rand(0, 5, 3), rand(1, 4, 3)
-    close(torch.cdist(torch.tensor(a), torch.tensor(b), 1), np.abs(a[:, None] - b).sum(-1))
+    close(torch.cdist(torch.tensor(a), torch.tensor(b), np.inf), np.abs(a[:, None] - b).max(-1))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -15,9 +15,7 @@ constexpr Index kLeastStreamedElements = 128 * 1024;
 
 template <class Stored>
 void multiply(const MatrixProduct<Stored>& p) {
-  if constexpr (std::is_same_v<Stored, Real>) {
-    if (has_small_matrices(p)) return multiply_small_matrices(p);
-  }
+  if (has_small_matrices(p)) return multiply_small_matrices(p);
   const bool is_deep = p.depth >= 4 * kLanes;
   if (is_deep && p.left.column_step == 1 && p.columns <= kMostDotColumns && p.columns < p.rows)
     return FewRows(p, true).run();

@@ -9,12 +9,14 @@ namespace rushlight::RUSHLIGHT_ISA {
 constexpr Index kMostSmallSpan = 160, kMostSmallMultiplyAdds = 1000;
 
 // How many elements lie from the first of a matrix to its last.
-inline Index span_of(const Matrices<Real>& m, Index rows, Index columns) {
+template <class Stored>
+Index span_of(const Matrices<Stored>& m, Index rows, Index columns) {
   return (rows - 1) * m.row_step + (columns - 1) * m.column_step + 1;
 }
 
-inline bool has_small_matrices(const MatrixProduct<Real>& p) {
-  const auto is_small = [](const Matrices<Real>& m, Index rows, Index columns) {
+template <class Stored>
+bool has_small_matrices(const MatrixProduct<Stored>& p) {
+  const auto is_small = [](const Matrices<Stored>& m, Index rows, Index columns) {
     return min(m.row_step, m.column_step) >= 0 && span_of(m, rows, columns) <= kMostSmallSpan;
   };
   return p.batch >= kLanes && p.bias == nullptr && is_small(p.left, p.rows, p.depth) &&
@@ -22,19 +24,20 @@ inline bool has_small_matrices(const MatrixProduct<Real>& p) {
          1.0 * p.rows * p.depth * p.columns <= kMostSmallMultiplyAdds;
 }
 
-inline void multiply_small_matrices(const MatrixProduct<Real>& product) {
+template <class Stored>
+void multiply_small_matrices(const MatrixProduct<Stored>& product) {
   const auto multiply_range = [&](Range range) {
-    const MatrixProduct<Real> p = product;
+    const MatrixProduct<Stored> p = product;
     const Index left_span = span_of(p.left, p.rows, p.depth), size = p.rows * p.columns;
     const Index right_span = span_of(p.right, p.depth, p.columns);
     const Scratch<Real> left((left_span + right_span + size) * kLanes);
     Real *const right = left + left_span * kLanes, *const out = right + right_span * kLanes;
     for (Index first = range.first; first < range.end(); first += kLanes) {
       const Index count = min(kLanes, range.end() - first);
-      transpose_block<true>(left, kLanes, p.left.data + first * p.left.batch_step,
-                            p.left.batch_step, count, left_span);
-      transpose_block<true>(right, kLanes, p.right.data + first * p.right.batch_step,
-                            p.right.batch_step, count, right_span);
+      transpose_block<true, Real, Stored>(left, kLanes, p.left.data + first * p.left.batch_step,
+                                          p.left.batch_step, count, left_span);
+      transpose_block<true, Real, Stored>(right, kLanes, p.right.data + first * p.right.batch_step,
+                                          p.right.batch_step, count, right_span);
       for (Index row = 0; row < p.rows; ++row) {
         for (Index column = 0; column < p.columns; ++column) {
           const Real* a = left + row * p.left.row_step * kLanes;
@@ -47,7 +50,7 @@ inline void multiply_small_matrices(const MatrixProduct<Real>& product) {
           store(out + (row * p.columns + column) * kLanes, sum);
         }
       }
-      transpose_block<false>(p.out + first * size, size, out, kLanes, size, count);
+      transpose_block<false, Stored, Real>(p.out + first * size, size, out, kLanes, size, count);
     }
   };
   parallel_ranges(product.batch, product.rows * product.columns * product.depth / 4 + 4,

@@ -140,6 +140,7 @@ struct Region {
 
 // Reads a region into runs of `Real` that start `pitch` apart.
 inline void widen_block(Real* to, Index pitch, const Region from, Index length, Index lines) {
+  if (pitch == length && from.line_step == length * from.step) length *= lines, lines = 1;
   with_type(from.type, from.data, [=](const auto* values) {
     for (Index line = 0; line < lines; ++line)
       widen_run(to + line * pitch, values + line * from.line_step, from.step, length);
@@ -148,6 +149,7 @@ inline void widen_block(Real* to, Index pitch, const Region from, Index length, 
 
 // The way back.
 inline void round_block(const Region to, const Real* from, Index pitch, Index length, Index lines) {
+  if (pitch == length && to.line_step == length * to.step) length *= lines, lines = 1;
   with_type(to.type, to.data, [=](auto* results) {
     for (Index line = 0; line < lines; ++line)
       round_run(results + line * to.line_step, to.step, from + line * pitch, length);

@@ -56,21 +56,41 @@ inline bool copy_transposed(const Loop& original) {
   return true;
 }
 
-inline void copy_bits16(const LoopBlock& block) {
-  const Region &to = block.operand[0], &from = block.operand[1];
-  for (Index line = 0; line < block.lines; ++line) {
-    __builtin_memcpy(static_cast<std::uint16_t*>(to.data) + line * to.line_step,
-                     static_cast<std::uint16_t*>(from.data) + line * from.line_step,
-                     2 * block.length);
-  }
+// Whether a function of one operand reads and writes runs of the same 16-bit type.
+inline bool has_narrow_runs(const Loop& loop) {
+  return loop.type[0] == loop.type[1] && Type::bits16 <= loop.type[0] &&
+         loop.type[0] <= Type::float16 && loop.step[0][0] == 1 && loop.step[0][1] == 1;
+}
+
+// Keeps some bits of each 16-bit element, and then flips some. That is all that a sign takes.
+inline void copy_bits16(const Loop& loop, std::uint16_t kept, std::uint16_t flipped) {
+  using Bits = std::uint16_t;
+  using Run = Bits __attribute__((vector_size(kVectorBytes)));
+  constexpr Index kRun = kVectorBytes / sizeof(Bits);
+  for_each_block(loop, false, [=](const LoopBlock& block) {
+    const Region to = block.operand[0], from = block.operand[1];
+    const Index length = block.length;
+    const Index in_runs =
+        to.step == 1 && (from.step == 1 || from.step == 0) ? length / kRun * kRun : 0;
+    for (Index line = 0, lines = block.lines; line < lines; ++line) {
+      Bits* const target = static_cast<Bits*>(to.data) + line * to.line_step;
+      const Bits* const source = static_cast<Bits*>(from.data) + line * from.line_step;
+      Run run = Run{} + load_one(source);
+      for (Index i = 0; i < in_runs; i += kRun) {
+        if (from.step == 1) __builtin_memcpy(&run, source + i, sizeof run);
+        const Run changed = (run & kept) ^ flipped;
+        __builtin_memcpy(target + i, &changed, sizeof changed);
+      }
+      for (Index i = in_runs; i < length; ++i)
+        store_one<Bits>(target + i * to.step, (load_one(source + i * from.step) & kept) ^ flipped);
+    }
+  });
 }
 
 // Where one side is made of runs of `Real`, it takes the place of the staging buffer.
 inline void copy(const Loop& loop) {
   if (copy_transposed(loop)) return;
-  if (loop.type[0] == Type::bits16 && loop.step[0][0] == 1 && loop.step[0][1] == 1) {
-    return for_each_block(loop, false, [](const LoopBlock& block) { copy_bits16(block); });
-  }
+  if (loop.type[0] == Type::bits16) return copy_bits16(loop, 0xffff, 0);
   const bool to_runs = is_direct(loop, 0), from_runs = is_direct(loop, 1) && loop.step[0][1] == 1;
   for_each_block(loop, !to_runs && !from_runs, [=](const LoopBlock& block) {
     const Region &to = block.operand[0], &from = block.operand[1];

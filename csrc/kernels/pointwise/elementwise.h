@@ -1,7 +1,9 @@
 // The formula of each element-wise function.
 #pragma once
 
+#include "../simd/lanes.h"
 #include "../simd/real_math.h"
+#include "bfloat16_pairs.h"
 #include "copy.h"
 #include "formulas.h"
 
@@ -9,6 +11,35 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 // Below this, exp(x) - 1 rounds to -1.
 constexpr Real kExpm1Floor = sizeof(Real) == 4 ? -20 : -40;
+
+// The common exponents take a multiplication, a division or a root, as they do in PyTorch.
+inline void map_power(const Loop& loop, double exponent) {
+  if (exponent == 1) return map_loop<1>(loop, FORMULA(x, _, __) { return x; });
+  if (exponent == 2) return map_loop<1>(loop, FORMULA(x, _, __) { return x * x; });
+  if (exponent == 3) return map_loop<1>(loop, FORMULA(x, _, __) { return x * x * x; });
+  if (exponent == -1) return map_loop<1>(loop, FORMULA(x, _, __) { return 1.0f / x; });
+  if (exponent == -2) return map_loop<1>(loop, FORMULA(x, _, __) { return 1.0f / (x * x); });
+  if (exponent == 0.5) return map_loop<1>(loop, FORMULA(x, _, __) { return sqrt(x); });
+  if (exponent == -0.5) return map_loop<1>(loop, FORMULA(x, _, __) { return 1.0f / sqrt(x); });
+#ifdef RUSHLIGHT_FLOAT64
+  map_loop<1>(loop, FORMULA(x, _, __) { return power(x, exponent); });
+#else
+  const Vector p = broadcast(exponent), zero{};
+  const float of_zero = __builtin_powf(0, p[0]), of_minus_one = __builtin_powf(-1, p[0]);
+  map_loop<1>(loop, FORMULA(x, _, __) {
+    const Vector size = abs(x);
+    const Integers is_usual = (size >= 0x1p-126f) & (size < kInfinity) & (abs(p) < kInfinity);
+    Vector result = power(is_usual ? size : zero + 1, p[0]);
+    result = x > zero ? result : x < zero ? result * of_minus_one : broadcast(of_zero);
+    const Integers is_done = is_usual | (bits(x) == 0);
+    if (!any(~is_done)) return result;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (!is_done[lane]) result[lane] = __builtin_powf(x[lane], p[0]);
+    }
+    return result;
+  });
+#endif
+}
 
 // Each case has a twin of the same name in _kernels/elementwise.py.
 inline void map(Function function, const Loop& loop, const double* parameters) {
@@ -18,16 +49,18 @@ inline void map(Function function, const Loop& loop, const double* parameters) {
     case Function::copy:
       return copy(loop);
     case Function::add:
-      return map_loop<2>(loop, FORMULA(x, y, _) { return x + y; });
+      return map_arithmetic(loop, FORMULA(x, y, _) { return x + y; });
     case Function::subtract:
-      return map_loop<2>(loop, FORMULA(x, y, _) { return x - y; });
+      return map_arithmetic(loop, FORMULA(x, y, _) { return x - y; });
     case Function::multiply:
-      return map_loop<2>(loop, FORMULA(x, y, _) { return x * y; });
+      return map_arithmetic(loop, FORMULA(x, y, _) { return x * y; });
     case Function::divide:
-      return map_loop<2>(loop, FORMULA(x, y, _) { return x / y; });
+      return map_arithmetic(loop, FORMULA(x, y, _) { return x / y; });
     case Function::negative:
+      if (has_narrow_runs(loop)) return copy_bits16(loop, 0xffff, 0x8000);
       return map_loop<1>(loop, FORMULA(x, _, __) { return -x; });
     case Function::absolute:
+      if (has_narrow_runs(loop)) return copy_bits16(loop, 0x7fff, 0);
       return map_loop<1>(loop, FORMULA(x, _, __) { return abs(x); });
     case Function::sqrt:
       return map_loop<1>(loop, FORMULA(x, _, __) { return sqrt(x); });
@@ -47,25 +80,8 @@ inline void map(Function function, const Loop& loop, const double* parameters) {
       return map_loop<3>(loop, FORMULA(x, y, z) { return x * y * (p * z); });
     case Function::select:
       return map_loop<3>(loop, FORMULA(mask, x, y) { return mask == zero ? y : x; });
-    case Function::power: {
-#ifdef RUSHLIGHT_FLOAT64
-      return map_loop<1>(loop, FORMULA(x, _, __) { return power(x, p[0]); });
-#else
-      const float of_zero = __builtin_powf(0, p[0]), of_minus_one = __builtin_powf(-1, p[0]);
-      return map_loop<1>(loop, FORMULA(x, _, __) {
-        const Vector size = abs(x);
-        const Integers is_usual = (size >= 0x1p-126f) & (size < kInfinity) & (abs(p) < kInfinity);
-        Vector result = power(is_usual ? size : zero + 1, p[0]);
-        result = x > zero ? result : x < zero ? result * of_minus_one : broadcast(of_zero);
-        const Integers is_done = is_usual | (bits(x) == 0);
-        if (sum_lanes(is_done ? zero : zero + 1) == 0) return result;
-        for (int lane = 0; lane < kLanes; ++lane) {
-          if (!is_done[lane]) result[lane] = __builtin_powf(x[lane], p[0]);
-        }
-        return result;
-      });
-#endif
-    }
+    case Function::power:
+      return map_power(loop, parameters[0]);
     case Function::sin:
       return map_loop<1>(loop, FORMULA(x, _, __) { return sine<0>(x); });
     case Function::cos:
@@ -97,10 +113,10 @@ inline void map(Function function, const Loop& loop, const double* parameters) {
       return map_loop<2>(loop, FORMULA(grad, y, _) { return grad * (1.0f - y * y); });
     case Function::elu:
       return map_loop<1>(loop, FORMULA(x, _, __) {
-        const Vector power = r * x;
-        const Vector bent =
-            power > 1 ? exp(power) - 1.0f
-                      : expm1(at_most(at_least(power, broadcast(kExpm1Floor)), broadcast(1)));
+        if (!any(~(x > zero))) return p * x;
+        const Vector power = x > zero ? zero : r * x;
+        Vector bent = expm1(at_most(at_least(power, broadcast(kExpm1Floor)), broadcast(1)));
+        if (any(power > 1)) bent = power > 1 ? exp(power) - 1.0f : bent;
         return x > zero ? p * x : q * bent;
       });
     case Function::elu_gradient:

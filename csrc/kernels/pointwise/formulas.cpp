@@ -43,6 +43,8 @@ void map_formula(Function function, const Loop& loop, const double* parameters) 
       });
     case Function::step:
       return map_loop<2>(loop, FORMULA(x, y, _) { return x == zero ? y : x > zero ? zero + 1 : zero; });
+    case Function::compare:
+      return map_loop<2>(loop, FORMULA(x, y, _) { return x < y ? p : x == y ? q : x > y ? r : p * r; });
     case Function::nan_to_num:
       return map_loop<1>(loop, FORMULA(x, _, __) {
         return x != x ? p : x == kInfinity ? q : x == -kInfinity ? r : x;
@@ -85,6 +87,12 @@ void map_formula(Function function, const Loop& loop, const double* parameters) 
       return map_loop<2>(loop, FORMULA(x, y, _) { return ((x == zero) & (y == y)) ? zero : x * log(y); });
     case Function::xlog1py:
       return map_loop<2>(loop, FORMULA(x, y, _) { return ((x == zero) & (y == y)) ? zero : x * log1p(y); });
+    case Function::entropy:
+      return map_loop<1>(loop, FORMULA(x, _, __) {
+        return x < zero ? zero - kInfinity : x == zero ? zero : -x * log(x);
+      });
+    case Function::expectation:
+      return map_loop<2>(loop, FORMULA(x, mass, _) { return mass == zero ? zero : x * mass; });
     case Function::tan:
       return map_loop<1>(loop, FORMULA(x, _, __) { return sine<0>(x) / sine<1>(x); });
     case Function::arcsin:
@@ -95,6 +103,16 @@ void map_formula(Function function, const Loop& loop, const double* parameters) 
       return map_loop<1>(loop, FORMULA(x, _, __) { return atan2(x, zero + 1); });
     case Function::arctan2:
       return map_loop<2>(loop, FORMULA(y, x, _) { return atan2(y, x); });
+    case Function::sinh:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return sinh(x); });
+    case Function::cosh:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return cosh(x); });
+    case Function::arcsinh:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return asinh(x); });
+    case Function::arccosh:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return acosh(x); });
+    case Function::arctanh:
+      return map_loop<1>(loop, FORMULA(x, _, __) { return atanh(x); });
     case Function::erfc:
       return map_loop<1>(loop, FORMULA(x, _, __) { return erfc(x); });
     case Function::erfcx:
@@ -117,6 +135,8 @@ void map_formula(Function function, const Loop& loop, const double* parameters) 
       });
     case Function::threshold:
       return map_loop<1>(loop, FORMULA(x, _, __) { return x <= p ? q : x; });
+    case Function::prelu:
+      return map_loop<2>(loop, FORMULA(x, slope, _) { return x > zero ? x : slope * x; });
     case Function::softshrink:
       return map_loop<1>(loop, FORMULA(x, _, __) { return x - at_most(at_least(x, -p), p); });
     case Function::shrink_gradient:

@@ -142,9 +142,7 @@ void map_lines(const void* erased, const LoopBlock& block) {
         inputs[o] = load(start[o] + (i & masks[o]), count);
       store(line[0] + i, formula(inputs[1], inputs[2], inputs[3]), count);
     };
-    Index i = 0;
-    _Pragma("GCC unroll 2") for (; i + kLanes <= length; i += kLanes) apply(i, kLanes);
-    if (i < length) apply(i, (length - i) % kLanes);
+    for_each_vector(length, apply);
     UNROLL for (int o = 0; o <= Inputs; ++o)
       line[o] += line_steps[o];
   }

@@ -66,9 +66,10 @@ void sum_columns(Index matrices, Index rows, Index columns, const Add& add, cons
   });
 }
 
-// Sums `Sums` terms along one run. add(sums, first, lanes) adds one vector of each term.
+// Sums `Sums` terms along one run, lane by lane. add(sums, first, lanes) adds one vector of each
+// term.
 template <int Sums, class Add>
-ALWAYS_INLINE void sum_run(Index length, Real (&totals)[Sums], const Add& add) {
+ALWAYS_INLINE void sum_in_lanes(Index length, Vector (&totals)[Sums], const Add& add) {
   constexpr int kChains = 4;
   Vector chains[kChains][Sums] = {};
   Index i = 0;
@@ -78,39 +79,60 @@ ALWAYS_INLINE void sum_run(Index length, Real (&totals)[Sums], const Add& add) {
   }
   for (; i < length; i += kLanes) add(chains[0], i, length - i);
   UNROLL for (int s = 0; s < Sums; ++s)
-    totals[s] = sum_lanes((chains[0][s] + chains[1][s]) + (chains[2][s] + chains[3][s]));
+    totals[s] = (chains[0][s] + chains[1][s]) + (chains[2][s] + chains[3][s]);
 }
 
+template <int Sums, class Add>
+ALWAYS_INLINE void sum_run(Index length, Real (&totals)[Sums], const Add& add) {
+  Vector lanes[Sums];
+  sum_in_lanes(length, lanes, add);
+  UNROLL for (int s = 0; s < Sums; ++s)
+    totals[s] = sum_lanes(lanes[s]);
+}
+
+// Each row gives one sum, or with a `width` of 2, those of its even and of its odd elements.
 template <class Stored, class Term>
-void sum_rows(const Stored* input, Index rows, Index length, const Term& term, const Real* centres,
-              Real* out) {
+void sum_rows(const Stored* input, Index rows, Index length, Index width, const Term& term,
+              const Real* centres, Real* out) {
   const Blocks chunks(length, 128 * kLanes, kLanes);
-  Scratch<Real> scratch(chunks.count > 1 ? rows * chunks.count : 0);
+  Scratch<Real> scratch(chunks.count > 1 ? rows * chunks.count * width : 0);
   Real* partials = chunks.count > 1 ? static_cast<Real*>(scratch) : out;
   parallel_ranges(rows * chunks.count, chunks.size, [&](Range range) {
+    const Integers is_even = (lane_numbers() & 1) == 0;
+    Index row = range.first / chunks.count, part = range.first % chunks.count;
     for (Index i = range.first; i < range.end(); ++i) {
-      const Range chunk = chunks[i % chunks.count];
-      const Stored* run = input + i / chunks.count * length + chunk.first;
-      const Real centre = centres ? centres[i / chunks.count] : 0;
-      Real total[1];
-      sum_run(chunk.count, total, [&](Vector* sums, Index at, Index lanes) INLINE_LAMBDA {
+      const Range chunk = chunks[part];
+      const Stored* run = input + row * length + chunk.first;
+      Vector centre{}, total[1];
+      if (centres)
+        centre =
+            is_even ? broadcast(centres[row * width]) : broadcast(centres[row * width + width - 1]);
+      sum_in_lanes(chunk.count, total, [&](Vector* sums, Index at, Index lanes) INLINE_LAMBDA {
         sums[0] += term(first_lanes(load(run + at, lanes) - centre, lanes));
       });
-      partials[i] = total[0];
+      if (width == 1) {
+        partials[i] = sum_lanes(total[0]);
+      } else {
+        partials[2 * i] = sum_lanes(is_even ? total[0] : Vector{});
+        partials[2 * i + 1] = sum_lanes(is_even ? Vector{} : total[0]);
+      }
+      if (++part == chunks.count) part = 0, ++row;
     }
   });
-  if (chunks.count == 1) return;
-  for (Index row = 0; row < rows; ++row) {
-    double total = 0;
-    for (Index s = 0; s < chunks.count; ++s) total += partials[row * chunks.count + s];
-    out[row] = static_cast<Real>(total);
+  for (Index row = 0; row < rows && chunks.count > 1; ++row) {
+    for (Index column = 0; column < width; ++column) {
+      double total = 0;
+      for (Index s = 0; s < chunks.count; ++s)
+        total += partials[(row * chunks.count + s) * width + column];
+      out[row * width + column] = static_cast<Real>(total);
+    }
   }
 }
 
 template <class Stored, class Term>
 void sum_terms(const Stored* input, Index outer, Index count, Index inner, const Term term,
                const Real* centres, Real* out) {
-  if (inner == 1) return sum_rows(input, outer, count, term, centres, out);
+  if (inner <= 2) return sum_rows(input, outer, count * inner, inner, term, centres, out);
   sum_columns<1>(
       outer, count, inner,
       [=](Vector* sums, Index matrix, Index row, Index column, Index lanes) INLINE_LAMBDA {

@@ -1,4 +1,5 @@
-// Rounding, remainders, and further logarithms and angles, written once for float32 and float64.
+// Rounding, remainders, logarithms, angles and hyperbolic functions, written once for float32 and
+// float64.
 #pragma once
 
 #include "lanes.h"
@@ -158,6 +159,49 @@ ALWAYS_INLINE Vector atan2(Vector y, Vector x) {
   angle = abs(x) != abs(y) ? angle : x == 0 ? Vector{} : broadcast(kPi / 4);
   angle = is_steep ? kPi / 2 - angle : angle;
   return with_sign_of(bits(x) < 0 ? kPi - angle : angle, y);
+}
+
+// From here on, a hyperbolic function is half of exp(|x|), and `x * x + 1` is `x * x`.
+constexpr Real kOneExponential = 40, kOneSquare = 1e9;
+
+// Replaces `near` where the size is that large. The exponential itself would overflow too soon.
+ALWAYS_INLINE Vector or_half_exp(Vector near, Vector size) {
+  if (!any(size > kOneExponential)) return near;
+  const Vector root = exp(size / 2);
+  return size > kOneExponential ? root / 2 * root : near;
+}
+
+ALWAYS_INLINE Vector sinh(Vector x) {
+  const Vector rise = expm1(at_most(abs(x), broadcast(kOneExponential)));
+  return with_sign_of(abs(or_half_exp((rise + rise / (rise + 1)) / 2, abs(x))), x);
+}
+
+ALWAYS_INLINE Vector cosh(Vector x) {
+  const Vector power = expm1(at_most(abs(x), broadcast(kOneExponential))) + 1;
+  return or_half_exp(power / 2 + 0.5f / power, abs(x));
+}
+
+// log(1 + rise), or where that is log(2 * size), without the overflow.
+ALWAYS_INLINE Vector log1p_or_of_twice(Vector rise, Vector size) {
+  const Integers is_large = size > kOneSquare;
+  return log1p(is_large ? size - 1 : rise) + (is_large ? broadcast(kLog2) : Vector{});
+}
+
+ALWAYS_INLINE Vector asinh(Vector x) {
+  // The floor keeps the square from being a slow subnormal number.
+  const Vector size = abs(x), floored = at_least(size, broadcast(1e-18));
+  const Vector root = sqrt(multiply_add(floored, floored, broadcast(1)));
+  return with_sign_of(abs(log1p_or_of_twice(size + size * (floored / (1 + root)), size)), x);
+}
+
+ALWAYS_INLINE Vector acosh(Vector x) {
+  const Vector rise = x < 1 ? broadcast(kNan) : x - 1;
+  return log1p_or_of_twice(rise + sqrt(rise * (x + 1)), x);
+}
+
+ALWAYS_INLINE Vector atanh(Vector x) {
+  const Vector size = abs(x) > 1 ? broadcast(kNan) : abs(x);
+  return with_sign_of(abs(log1p(2 * size / (1 - size))) / 2, x);
 }
 
 }  // namespace rushlight::RUSHLIGHT_ISA

@@ -72,10 +72,16 @@ ALWAYS_INLINE Halves shorten(Patterns patterns) {
 
 ALWAYS_INLINE Vector from_bfloat16(Halves halves) { return Vector(extend(halves) << 16); }
 
-// A NaN becomes quiet, since its upper half alone might read as an infinity.
+// The bfloat16 in the upper half of each lane. A NaN becomes quiet, since that half alone might
+// read as an infinity.
+ALWAYS_INLINE Patterns rounded_to_upper_half(Vector value) {
+  const Patterns exact = Patterns(value), rounded = exact + 0x7fff + (exact >> 16 & 1);
+  return value == value ? rounded : exact | 0x400000;
+}
+
 ALWAYS_INLINE Halves to_bfloat16(Vector value) {
 #if defined(__AVX512F__)
-  // Masks save a third of the instructions below, and one permutation picks the upper halves.
+  // Masks save a third of those instructions, and one permutation picks the upper halves.
   const __m512i exact = __m512i(value);
   const __mmask16 is_odd = _mm512_test_epi32_mask(exact, _mm512_set1_epi32(0x10000));
   __m512i rounded = _mm512_add_epi32(exact, _mm512_set1_epi32(0x7fff));
@@ -88,8 +94,7 @@ ALWAYS_INLINE Halves to_bfloat16(Vector value) {
   __builtin_memcpy(&halves, &rounded, sizeof halves);
   return halves;
 #else
-  const Patterns exact = Patterns(value), rounded = exact + 0x7fff + (exact >> 16 & 1);
-  return shorten((value == value ? rounded : exact | 0x400000) >> 16);
+  return shorten(rounded_to_upper_half(value) >> 16);
 #endif
 }
 

@@ -58,7 +58,7 @@ _HOMES = {
     "_ops.matrix_norms": "_ops.linalg.matrix_norms",
     "_ops.matrix_results": "_ops.linalg.return_types",
     "_ops.normalization": "_ops.nn.normalization",
-    "_ops.norms": "_ops.reduce.norms",
+    "_ops.norms": "_ops.reduce.norms _ops.reduce.distances",
     "_ops.operators": "_ops.tensor.operators",
     "_ops.padding": "_ops.shape.padding",
     "_ops.patches": "_ops.nn.fold_unfold",

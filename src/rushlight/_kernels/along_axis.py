@@ -15,12 +15,15 @@ from .arrays import (
     Shape,
     along,
     as_array,
+    as_pairs,
     cast,
     contiguous,
     copy_into,
     empty,
     empty_like,
-    runs_natively,
+    from_pairs,
+    has_typed_kernels,
+    is_half,
 )
 from .backend import quiet
 from .index_keys import as_one_index, long_indices
@@ -28,6 +31,8 @@ from .primitives import primitive
 
 # NumPy takes so many elements before a kernel has been called.
 _FEW_PICKED = 4096
+# As `Running` in csrc/strided/strided.h.
+_RUNNING = (np.add, np.multiply, np.logaddexp)
 
 
 def around(array: Array, axis: int) -> Array:
@@ -38,9 +43,11 @@ def around(array: Array, axis: int) -> Array:
 @primitive
 def accumulate(join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
     """Floats accumulate in float64, or a long float32 sum would stop growing."""
-    if join in (np.add, np.multiply) and runs_natively(array):
-        out = empty(array.shape)
-        backend.native.scan(around(array, axis), join is np.multiply, from_end, around(out, axis))
+    if join is np.add and array.dtype.kind == "c" and has_typed_kernels(array.real):
+        return from_pairs(accumulate(join, as_pairs(array), axis, from_end))
+    if has_typed_kernels(array) and not is_half(array.dtype):
+        out = empty(array.shape, array.dtype)
+        backend.native.scan(around(array, axis), _RUNNING.index(join), from_end, around(out, axis))
         return out
     if join is np.add and not from_end and (sums := integers.running_sum(array, axis)) is not None:
         return cast(sums, array.dtype)

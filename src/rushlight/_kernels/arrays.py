@@ -150,6 +150,8 @@ def is_channels_last(array: Array) -> bool:
 
 def copy_into(target: Array, source: Array) -> Array:
     """Broadcast and cast `source` into `target`, and return that."""
+    if source.dtype.kind == "c" and target.dtype.kind not in "bc":
+        source = source.real
     is_worth_a_call = source.dtype is not target.dtype or target.size >= LARGE
     if is_worth_a_call and backend.enabled and backend.native.copy(target, source):
         return target
@@ -169,8 +171,6 @@ def copy_into(target: Array, source: Array) -> Array:
 
 def _convertible(source: Array, to: NumpyType) -> Array:
     """The source as NumPy must see it in order to cast it as PyTorch does."""
-    if source.dtype.kind == "c" and to.kind not in "bc":
-        source = source.real
     if to.itemsize == 1 and to.kind == "V" and source.dtype != to:
         return np.minimum(np.maximum(cast(source, FLOAT32), -448), 448)  # float8_e4m3fn saturates
     return source

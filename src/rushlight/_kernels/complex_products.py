@@ -27,10 +27,10 @@ def multiply(left: Array, right: Array, real_product: Callable[[Array, Array], A
     return real_product(contiguous(left).view(part), as_real_factor(right)).view(left.dtype)
 
 
-def as_real_factor(matrices: Array, scales: Array | None = None) -> Array:
-    """The real matrices that do to rows of parts what these do to complex rows. `scales` multiply their rows."""
+def as_real_factor(matrices: Array) -> Array:
+    """The real matrices that do to rows of parts what these do to complex rows."""
     *batch, rows, columns = matrices.shape
     parts = as_pairs(stacked(matrices))
     out = empty((*batch, 2 * rows, 2 * columns), parts.dtype)
-    backend.native.real_factor(parts, None if scales is None else as_pairs(contiguous(scales)), out)
+    backend.native.real_factor(parts, out)
     return out

@@ -8,8 +8,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import backend, formulas, integers
-from .arrays import FLOAT_CODES, LARGE, Array, NumpyType, as_array, cast, empty_in_order, is_half, memory_order, widen
+from . import backend, formulas, ufuncs
+from .arrays import (
+    FLOAT_CODES,
+    LARGE,
+    Array,
+    NumpyType,
+    as_array,
+    as_pairs,
+    cast,
+    empty_in_order,
+    from_pairs,
+    is_half,
+    memory_order,
+    widen,
+)
 from .backend import quiet
 from .chunks import PIECE, read_span, spans, write_span
 from .primitives import primitive
@@ -24,8 +37,8 @@ def inverse_sqrt(x: Array) -> Any:
 
 def sign(x: Array) -> Any:
     if x.dtype.kind in "iu":
-        return integers.call(np.sign, x)
-    return +(x * 1) if x.dtype.kind == "b" else (x > 0).astype(x.dtype) - (x < 0)
+        return ufuncs.call(np.sign, x)
+    return x.copy("K") if x.dtype.kind == "b" else (x > 0).astype(x.dtype) - (x < 0)
 
 
 def add_scaled(x: Array, y: Array, scale: float) -> Any:
@@ -41,7 +54,13 @@ def select(mask: Array, x: Array, y: Array) -> Any:
 
 
 def power(x: Array, exponent: float) -> Any:
-    return np.power(x, exponent)
+    if exponent in (2, 3):
+        return x * x if exponent == 2 else x * x * x
+    if exponent in (-1, -2):
+        return 1 / (x if exponent == -1 else x * x)
+    if exponent in (0.5, -0.5):
+        return np.sqrt(x) if exponent > 0 else 1 / np.sqrt(x)
+    return np.power(x, exponent if x.dtype.kind in "fc" else np.array(exponent).astype(x.dtype))
 
 
 def clamp(x: Array, low: float, high: float) -> Any:
@@ -151,6 +170,11 @@ _TWINS: list[Function] = [
 # The kernels in use. Each takes floating-point arrays and numbers, the parameters, and an array that it may overwrite.
 # The arrays may mix float32 and the 16-bit types, which the kernel promotes as PyTorch does.
 KERNELS: dict[Function, Callable[..., Array]] = {}
+# What each comparison gives where its first operand is below, equal to, and above the second.
+_OUTCOMES: dict[Function, tuple[int, int, int]] = {
+    np.less: (1, 0, 0), np.less_equal: (1, 1, 0), np.equal: (0, 1, 0),
+    np.not_equal: (1, 0, 1), np.greater_equal: (0, 1, 1), np.greater: (0, 0, 1),
+}  # fmt: skip
 
 
 def _list_kernels() -> None:
@@ -176,8 +200,13 @@ def evaluate(
         return quiet().run(KERNELS[function], operands, parameters, reusable)
     for array in arrays:
         if is_half(array.dtype):
+            if function in _OUTCOMES and array.size >= LARGE and backend.enabled:
+                truths = quiet().run(KERNELS[formulas.compare], operands, _OUTCOMES[function], None)
+                return ufuncs.call(np.not_equal, truths.view(np.int16), np.zeros((), np.int16))
             return _in_float32(function, operands, parameters, array.dtype)
-    if (shared := integers.apply(function, operands, reusable)) is not None:
+    if function is np.negative and arrays[0].dtype.kind == "c" and arrays[0].size >= LARGE:
+        return from_pairs(evaluate(function, [as_pairs(arrays[0])]))
+    if (shared := ufuncs.apply(function, operands, reusable)) is not None:
         return shared
     if reusable is not None and isinstance(function, np.ufunc) and np.broadcast(*arrays).shape == reusable.shape:
         return quiet().run(function, *operands, out=reusable)
@@ -189,7 +218,8 @@ def _in_float32(function: Function, operands: Sequence[Any], parameters: Sequenc
 
     def apply(values: Sequence[Any]) -> Array:
         wide = [widen(each) if type(each) is np.ndarray else each for each in values]
-        result = as_array(quiet().run(function, *wide, *parameters))
+        result = ufuncs.apply(function, wide)
+        result = as_array(quiet().run(function, *wide, *parameters)) if result is None else result
         return result if result.dtype.kind == "b" else cast(result, narrow)
 
     arrays = {place: each for place, each in enumerate(operands) if type(each) is np.ndarray and each.ndim}
@@ -212,5 +242,5 @@ def choose(mask: Array, x: Array, y: Array, reusable: Array | None = None) -> Ar
     """`np.where`, whose branches are slow on an irregular mask."""
     if x.dtype.char in FLOAT_CODES and backend.enabled and max(mask.size, x.size, y.size) >= LARGE // 8:
         return quiet().run(KERNELS[select], (mask, x, y), (), reusable)
-    chosen = integers.select(mask, x, y, reusable)
+    chosen = ufuncs.select(mask, x, y, reusable)
     return quiet().run(np.where, mask, x, y) if chosen is None else chosen

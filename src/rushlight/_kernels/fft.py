@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.cache import cached
-from . import backend, integers
+from . import backend, ufuncs
 from .arrays import (
     Array,
     Key,
@@ -170,11 +170,11 @@ def _by_convolution(out: Array, array: Array, step: Step) -> None:
     """Bluestein's algorithm: as `2 j k = j² + k² - (k - j)²`, the transform is a convolution with a chirp."""
     chirp, response = _chirp(step.length, step.name == "ifft", out.dtype)
     size = len(response)
-    signals = integers.call(np.multiply, cast(array, out.dtype), chirp[: array.shape[-1]])
+    signals = ufuncs.call(np.multiply, cast(array, out.dtype), chirp[: array.shape[-1]])
     spectra = transform(signals, [Step("fft", size, step.axis, size, step.scale)])
-    spectra = integers.call(np.multiply, spectra, response, reusable=spectra)
+    spectra = ufuncs.call(np.multiply, spectra, response, reusable=spectra)
     signals = transform(spectra, [Step("ifft", size, step.axis, step.kept)])
-    if integers.apply(np.multiply, (signals, chirp[: step.kept]), out) is not out:
+    if ufuncs.apply(np.multiply, (signals, chirp[: step.kept]), out) is not out:
         np.multiply(signals, chirp[: step.kept], out)
     _weigh_pairs(out, step.length, step.paired)
 

@@ -15,6 +15,11 @@ def step(x: Array, at_zero: Array) -> Any:
     return np.where(x == 0, at_zero, x > 0)
 
 
+def compare(x: Array, y: Array, below: float, equal: float, above: float) -> Any:
+    """What is not ordered counts as both below and above."""
+    return np.select([x < y, x == y, x > y], [below, equal, above], below * above).astype(np.result_type(x, y))
+
+
 def nan_to_num(x: Array, nan: float, high: float, low: float) -> Any:
     return np.nan_to_num(x, nan=nan, posinf=high, neginf=low)
 
@@ -40,8 +45,20 @@ def xlog1py(x: Any, y: Any) -> Any:
     return np.where((x == 0) & ~np.isnan(y), 0, x * np.log1p(y, dtype=np.result_type(x, y)))
 
 
+def entropy(x: Array) -> Any:
+    return np.where(x < 0, -np.inf, np.where(x == 0, 0, -x * np.log(x)))
+
+
+def expectation(x: Array, mass: Array) -> Any:
+    return np.where(mass == 0, 0, x * mass)
+
+
 def threshold(x: Array, limit: float, value: float) -> Any:
     return np.where(x <= limit, value, x)
+
+
+def prelu(x: Array, slope: Array) -> Any:
+    return np.where(x > 0, x, slope * x)
 
 
 def softshrink(x: Array, size: float) -> Any:
@@ -95,11 +112,12 @@ def huber_gradient(grad: Array, x: Array, y: Array, delta: float, divisor: float
 
 TWINS: list[Callable[..., Any]] = [
     np.rint, np.floor, np.ceil, np.trunc, np.fmod, np.remainder, np.floor_divide,
-    np.copysign, np.nextafter, step, nan_to_num, np.hypot,
+    np.copysign, np.nextafter, step, compare, nan_to_num, np.hypot,
     np.exp2, np.expm1, np.log1p, np.log2, np.log10, np.logaddexp, np.logaddexp2, logaddexp_gradient,
-    logit, logit_gradient, xlogy, xlog1py, np.tan, np.arcsin, np.arccos, np.arctan, np.arctan2,
+    logit, logit_gradient, xlogy, xlog1py, entropy, expectation,
+    np.tan, np.arcsin, np.arccos, np.arctan, np.arctan2, np.sinh, np.cosh, np.arcsinh, np.arccosh, np.arctanh,
     special.erfc, special.erfcx, special.erfinv, special.ndtri, special.log_ndtr,
     special.lgamma, special.digamma, special.trigamma, special.bessel_i,
-    threshold, softshrink, shrink_gradient, hardsigmoid, hardsigmoid_gradient, hardswish, hardswish_gradient,
+    threshold, prelu, softshrink, shrink_gradient, hardsigmoid, hardsigmoid_gradient, hardswish, hardswish_gradient,
     lerp, addcmul, addcdiv, huber, huber_gradient,
 ]  # fmt: skip

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from . import backend, integers
+from . import backend, ufuncs
 from .arrays import LARGE, Array, Key, Shape, broadcast, cast, empty
 from .backend import quiet
 from .integers import INT64
@@ -96,10 +96,10 @@ def _merged(array: Array, indices: dict[int, Array]) -> OneIndex | None:
             index = index + size * (index < 0)
         length += (size - 1) * step
         offsets.append(
-            cast(index, INT64) if step == 1 else integers.call(np.multiply, cast(index, INT64), np.array(step))
+            cast(index, INT64) if step == 1 else ufuncs.call(np.multiply, cast(index, INT64), np.array(step))
         )
     try:
-        positions = functools.reduce(functools.partial(integers.call, np.add), offsets)
+        positions = functools.reduce(functools.partial(ufuncs.call, np.add), offsets)
     except ValueError:
         return None
     kept, place = [axis for axis in range(array.ndim) if axis not in indices], _place(list(indices))

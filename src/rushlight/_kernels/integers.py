@@ -1,92 +1,27 @@
-"""Element-wise functions, reductions and products of integers and bools, and complex arithmetic, on all threads.
+"""Reductions, running sums and products of integers and bools, on all threads.
 
-The kernels share out NumPy's own inner loops, so the twin of each function is that function. Each one here gives
-None for arrays that it does not take, or that are too small to repay it.
+Those that may give None do so for arrays that they do not take, or that are too small to repay it.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from . import backend
-from .arrays import LARGE, Array, NumpyType, Shape, as_array, cast, empty, empty_like, is_dense, is_expanded, zeros
+from .arrays import LARGE, Array, NumpyType, Shape, cast, copy_into, empty, is_dense, zeros
 from .backend import quiet
+from .ufuncs import SHARED_BYTES, call
 
 INT64 = np.dtype(np.int64)
-_BOOL, _FLOAT32, _FLOAT64 = np.dtype(bool), np.dtype(np.float32), np.dtype(np.float64)
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
-# With fewer bytes than this in its largest operand, NumPy is done before a second thread has started.
-_SHARED_BYTES = 1 << 17
 # A reduction to one number first makes so many.
 _PARTIAL_TOTALS = 64
 # With fewer multiply-adds, or fewer for each element of the operands, NumPy's plain loops beat converting them.
 _CONVERTED_PRODUCT, _USES_PER_ELEMENT = 1 << 15, 2
-
-# None of their loops can raise, which would need the GIL.
-_PREDICATES = {
-    np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal,
-    np.logical_and, np.logical_or, np.logical_xor, np.logical_not,
-}  # fmt: skip
-_FUNCTIONS = _PREDICATES | {
-    np.add, np.subtract, np.multiply, np.floor_divide, np.remainder, np.fmod, np.negative, np.absolute,
-    np.maximum, np.minimum, np.gcd, np.lcm, np.sign,
-    np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_shift, np.right_shift,
-}  # fmt: skip
-
-
-def clamp(x: Array, low: Array, high: Array) -> Any:
-    return np.minimum(np.maximum(x, low), high)
-
-
-# By the kind of the operands. Other functions of floats have kernels of their own.
-_SHARED: dict[str, Collection[Callable[..., Any]]] = {
-    **dict.fromkeys("biu", (*_FUNCTIONS, clamp)),
-    "f": _PREDICATES,
-    "c": (np.add, np.subtract, np.multiply, np.divide, np.conjugate),
-}
-
-
-def _result(operands: Sequence[Array], dtype: NumpyType, reusable: Array | None) -> Array | None:
-    """Memory for an element-wise result, in the order of the first operand that has its shape."""
-    elements = 1
-    for operand in operands:
-        if type(operand) is not np.ndarray:
-            return None
-        elements *= operand.size
-    if elements * operands[-1].itemsize < _SHARED_BYTES or not backend.enabled:
-        return None
-    common = np.broadcast(*operands)
-    if common.size * operands[-1].itemsize < _SHARED_BYTES:
-        return None
-    if reusable is not None and reusable.shape == common.shape and reusable.dtype == dtype:
-        return reusable
-    whole = [operand for operand in operands if operand.shape == common.shape and not is_expanded(operand)]
-    return empty_like(whole[0], dtype) if whole else empty(common.shape, dtype)
-
-
-def apply(function: Callable[..., Any], operands: Sequence[Array], reusable: Array | None = None) -> Array | None:
-    """`function(*operands)`, for arrays of one type. The result may be written over `reusable`."""
-    if type(first := operands[0]) is not np.ndarray or function not in _SHARED.get(first.dtype.kind, ()):
-        return None
-    if function is clamp:
-        return _clamp(operands, reusable)
-    if (out := _result(operands, _BOOL if function in _PREDICATES else first.dtype, reusable)) is None:
-        return None
-    if function in (np.maximum, np.minimum) and operands[1].size == 1 and first.dtype.kind != "b":
-        span = np.iinfo(first.dtype)
-        bounds = (operands[1], span.max) if function is np.maximum else (span.min, operands[1])
-        return _clamp([first, *[np.asarray(bound, first.dtype) for bound in bounds]], out)
-    return out if backend.native.apply_ufunc(function, tuple(operands), out) else None
-
-
-def call(function: Callable[..., Any], *operands: Array, reusable: Array | None = None) -> Array:
-    """`apply`, or else the function itself."""
-    result = apply(function, operands, reusable)
-    return as_array(quiet().run(function, *operands)) if result is None else result
 
 
 def truncated_quotient(x: Array, y: Array) -> Array:
@@ -98,54 +33,51 @@ def truncated_quotient(x: Array, y: Array) -> Array:
     return call(np.floor_divide, call(np.subtract, x, call(np.fmod, x, y)), y)
 
 
-def _clamp(operands: Sequence[Array], reusable: Array | None) -> Array | None:
-    x, low, high = operands
-    out = _result(operands, x.dtype, reusable)
-    return out if out is not None and backend.native.clamp_integers(x, low, high, out) else None
-
-
-def select(mask: Array, x: Array, y: Array, reusable: Array | None = None) -> Array | None:
-    """`np.where`."""
-    out = _result((mask, x, y), x.dtype, reusable)
-    return out if out is not None and backend.native.strided_select(mask, x, y, out) else None
+def count_up(first: int, step: int, count: int, dtype: NumpyType) -> Array:
+    """`first + i * step` for each i below `count`, which wraps around in a narrow type."""
+    out = empty((count,), dtype)
+    if not (count >= LARGE and backend.enabled and backend.native.count_up(first, step, out)):
+        copy_into(out, quiet().run(lambda: first + step * np.arange(count)))
+    return out
 
 
 def reduce(join: np.ufunc, array: Array, axes: Shape) -> Array | None:
-    """Reduce over `axes`, which stay with size 1: to a sum as int64, or by a join for which repeats do not count."""
-    totals = _reduced((join,), array, axes)
-    return None if totals is None else totals[0]
-
-
-def limits(array: Array, axes: Shape) -> list[Array] | None:
-    """The minimum and the maximum, in one pass."""
-    return _reduced((np.minimum, np.maximum), array, axes)
-
-
-def _reduced(joins: Sequence[np.ufunc], array: Array, axes: Shape) -> list[Array] | None:
-    is_large = type(array) is np.ndarray and array.nbytes >= _SHARED_BYTES
-    if not (is_large and backend.enabled and array.dtype.kind in "biu"):
+    """Reduce over `axes`, which stay with size 1: to a sum as int64, a product, or by a join that ignores repeats."""
+    if not _is_worth_sharing(array):
         return None
     kept = tuple([1 if axis in axes else size for axis, size in enumerate(array.shape)])
     if math.prod(kept) > 1 or not is_dense(array):
-        return _folded(joins, array, kept)
+        return _folded(join, array, kept)
+    if join in (np.minimum, np.maximum) and (found := limits(array)) is not None:
+        return (found[:1] if join is np.minimum else found[1:]).reshape(kept)
     flat = array.ravel("K")
     rest = len(flat) % _PARTIAL_TOTALS
-    if (partials := _folded(joins, flat[rest:].reshape(_PARTIAL_TOTALS, -1), (_PARTIAL_TOTALS, 1))) is None:
+    if (partials := _folded(join, flat[rest:].reshape(_PARTIAL_TOTALS, -1), (_PARTIAL_TOTALS, 1))) is None:
         return None
-    return [
-        join.reduce(np.concatenate((partial[:, 0], flat[:rest])), keepdims=True).reshape(kept)
-        for join, partial in zip(joins, partials, strict=True)
-    ]
+    total: Array = join.reduce(np.concatenate((partials[:, 0], flat[:rest])), dtype=partials.dtype, keepdims=True)
+    return total.reshape(kept)
 
 
-def _folded(joins: Sequence[np.ufunc], array: Array, kept: Shape) -> list[Array] | None:
-    threads = backend.get_num_threads()
-    if joins[0] is np.add:
-        total = zeros(kept, INT64)
-        return [total] if backend.native.fold(None, array, total, threads) else None
-    totals = [quiet().run(array[tuple(map(slice, kept))].copy, "K") for _ in joins]
-    fold: Callable[..., bool] = backend.native.fold if len(joins) == 1 else backend.native.fold_both
-    return totals if fold(*joins, array, *totals, threads) else None
+def limits(array: Array) -> Array | None:
+    """The least element and the greatest, in one pass."""
+    if not (_is_worth_sharing(array) and is_dense(array)):
+        return None
+    return found if backend.native.limits(array.ravel("K"), found := empty((2,), array.dtype)) else None
+
+
+def _is_worth_sharing(array: Array) -> bool:
+    return type(array) is np.ndarray and array.nbytes >= SHARED_BYTES and array.dtype.kind in "biu" and backend.enabled
+
+
+def _folded(join: np.ufunc, array: Array, kept: Shape) -> Array | None:
+    if join is np.add:
+        totals = zeros(kept, INT64)
+    elif join is np.multiply:
+        totals = quiet().run(np.ones, kept, array.dtype)
+    else:
+        totals = quiet().run(array[tuple(map(slice, kept))].copy, "K")
+    function = None if join is np.add else join
+    return totals if backend.native.fold(function, array, totals, backend.get_num_threads()) else None
 
 
 def running_sum(array: Array, axis: int) -> Array | None:

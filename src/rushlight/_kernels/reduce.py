@@ -1,4 +1,4 @@
-"""Sums, extremes and variances along axes."""
+"""Sums, products, extremes and variances along axes."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ from collections.abc import Callable
 import numpy as np
 
 from . import backend, integers
+from .along_axis import around
 from .arrays import (
     FLOAT32,
     LARGE,
     Array,
     Shape,
     as_array,
+    as_pairs,
     as_rows,
     cast,
     contiguous,
     empty,
+    from_pairs,
     has_typed_kernels,
     inverse_permutation,
     memory_order,
@@ -31,6 +34,9 @@ from .primitives import primitive
 # Up to this many terms, NumPy's plain float32 sum is accurate, and quicker to call than the kernel.
 _FEW_TERMS = 1024
 
+# Up to this length, NumPy spends longer on starting a line than on searching it.
+_MOST_SIDE_BY_SIDE = 48
+
 _Kernel = Callable[..., None]
 
 
@@ -40,6 +46,8 @@ def sum(array: Array, axes: Shape, squares: bool = False, wide: bool = False) ->
 
     With `wide`, the sums of a 16-bit type stay in float32.
     """
+    if array.size >= LARGE and array.dtype.kind == "c" and not squares and _suits_kernel(array.real, axes):
+        return from_pairs(contiguous(sum(as_pairs(array), axes)))
     if array.size > _FEW_TERMS and _suits_kernel(array, axes):
         total = _by_runs(array, axes, lambda terms, out: backend.native.sum(terms, squares, out), _add)
     else:
@@ -77,6 +85,32 @@ def extreme(array: Array, axes: Shape, largest: bool) -> Array:
         return found
     find = np.max if largest else np.min
     return cast(as_array(quiet().run(find, widen(array), axis=axes, keepdims=True)), array.dtype)
+
+
+def product(array: Array, axes: Shape) -> Array:
+    """The product over `axes`, which stay with size 1."""
+    if array.size >= LARGE and _suits_kernel(array, axes):
+        return cast(_by_runs(array, axes, backend.native.product, backend.native.product), array.dtype)
+    if (found := integers.reduce(np.multiply, array, axes)) is not None:
+        return found
+    factors = widen(array)
+    return cast(as_array(quiet().run(np.multiply.reduce, factors, axes, factors.dtype, keepdims=True)), array.dtype)
+
+
+def extreme_position(array: Array, axis: int, largest: bool) -> Array:
+    """Where the first largest or smallest element is along `axis`, which stays with size 1. A NaN wins."""
+    find = np.argmax if largest else np.argmin
+    if array.size < LARGE:
+        return as_array(find(array, axis, keepdims=True)).astype(np.int64, copy=False)
+    kept = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
+    # NumPy would make the same transposed copy, but ten times slower.
+    lines = np.moveaxis(array, axis, -1)
+    if backend.enabled and type(array) is np.ndarray and array.shape[axis] <= _MOST_SIDE_BY_SIDE:
+        values = around(lines, -1) if lines.flags.c_contiguous else around(array, axis)
+        out = empty(kept, integers.INT64)
+        if backend.native.extreme_positions(values, largest, out.reshape(len(values), -1)):
+            return out
+    return as_array(find(contiguous(lines), -1)).reshape(kept).astype(np.int64, copy=False)
 
 
 def _suits_kernel(array: Array, axes: Shape) -> bool:

@@ -18,6 +18,7 @@ from .arrays import (
     Shape,
     along,
     as_array,
+    as_pairs,
     broadcast,
     cast,
     contiguous,
@@ -47,6 +48,8 @@ def _by_kernel(table: Array, axis: int, index: Array, values: Array, join: np.uf
         if is_done:
             copy_into(table, wide)
         return is_done
+    if join is np.add and table.dtype.kind == "c" and values.dtype == table.dtype:
+        return _by_kernel(as_pairs(table), axis, index[..., None], as_pairs(values), join)
     threads = backend.get_num_threads()
     return backend.native.strided_scatter(table, long_indices(index), axis, values, _JOINS[join], threads)
 

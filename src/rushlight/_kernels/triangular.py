@@ -7,9 +7,8 @@ import bisect
 import numpy as np
 
 from . import backend, blas
-from .arrays import Array, contiguous, empty, zeros
+from .arrays import Array, as_pairs, empty, zeros
 from .backend import quiet
-from .complex_products import as_real_factor
 from .matmul import matmul
 from .primitives import primitive
 from .stacks import INT32, as_systems, empty_transposed, has_kernels, stacked
@@ -26,24 +25,15 @@ def solve(triangles: Array, known: Array, *, upper: bool, unit: bool = False) ->
         backend.native.solve_triangular(squares, upper, unit, sides, out)
         return out.mT
     if has_kernels(triangles.real) and known.size:
-        return quiet().run(_solve_complex, triangles, known, upper, unit)
+        squares, sides, out = as_systems(triangles, known)
+        backend.native.solve_complex_triangular(as_pairs(squares), upper, unit, as_pairs(sides), as_pairs(out))
+        return out.mT
     # Reversing the equations and the unknowns turns a lower triangle into an upper one.
     step = 1 if upper else -1
     triangles = np.triu(triangles[..., ::step, ::step], int(unit))
     if unit:
         triangles += np.eye(triangles.shape[-1], dtype=triangles.dtype)
     return quiet().run(_back_substitute, triangles, known[..., ::step, :])[..., ::step, :]
-
-
-def _solve_complex(triangles: Array, known: Array, upper: bool, unit: bool) -> Array:
-    """As a real system of twice the size, which is triangular once the columns are scaled to a diagonal of ones."""
-    scales = None if unit else 1 / triangles.diagonal(0, -2, -1)
-    reals, size = as_real_factor(triangles.mT, scales), 2 * triangles.shape[-1]
-    # The imaginary parts of the diagonal that lie inside the triangle.
-    reals.reshape(-1, size * size)[:, (size if upper else 1) :: 2 * size + 2] = 0
-    parts = solve(reals.mT, contiguous(known.mT).view(reals.dtype).mT, upper=upper, unit=True)
-    unknown: Array = parts.mT.view(known.dtype).mT
-    return unknown if scales is None else np.multiply(unknown, scales[..., None], unknown)
 
 
 def _back_substitute(upper: Array, known: Array) -> Array:

@@ -29,8 +29,8 @@ def first_failure(array: Array, holds: Callable[[Array], Array]) -> float | None
 @primitive
 def extremes(array: Array) -> tuple[Any, ...]:
     """The least and the greatest element, or nothing if there is none."""
-    if found := integers.limits(array, tuple(range(array.ndim))):
-        return tuple(each.flat[0] for each in found)
+    if (found := integers.limits(array)) is not None:
+        return tuple(found)
     return (array.min(), array.max()) if array.size else ()
 
 

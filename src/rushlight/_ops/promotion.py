@@ -38,6 +38,11 @@ Operand: TypeAlias = "Tensor | Number"
 
 
 _ARRAYS: Any = ndarray, StandIn
+# Up to so many elements, a comparison is done before it would be shared among the threads.
+_MOST_UNSHARED = 2**16
+_SPANS = {
+    each: (np.iinfo(each._numpy).min, np.iinfo(each._numpy).max) for each in dtypes.ALL if each._kind == dtypes.INTEGER
+}
 _LARGEST = {each: finfo(each).max for each in dtypes.ALL if each._kind >= dtypes.FLOATING}
 
 
@@ -110,7 +115,7 @@ def compute(function: Function, kind: Result, *operands: Any, parameters: Sequen
                 if function in KERNELS:
                     result = wrap(quiet().run(KERNELS[function], arrays, parameters, reusable))
                     return like_operands(result, *operands) if strided else result
-                if reusable is None:
+                if reusable is None and first._array.size <= _MOST_UNSHARED:
                     return wrap(quiet().run(function, *arrays, *parameters))
                 return wrap(evaluate(function, arrays, parameters, reusable))
             except ValueError:
@@ -186,8 +191,8 @@ def checked_number(value: Any, to: dtype) -> Array:
             raise RuntimeError(f"value {value} cannot be converted to type {to} without overflow")
         value = bool(value) if to is dtypes.bool else value.real
     if to._kind == dtypes.INTEGER:
-        limits = np.iinfo(to._numpy)
-        fits = (limits.min or (-limits.max if isinstance(value, int) else 0)) <= value <= limits.max
+        least, greatest = _SPANS[to]
+        fits = (least or (-greatest if isinstance(value, int) else 0)) <= value <= greatest
     else:
         fits = to is dtypes.bool or not largest_finite(to) < float(abs(value)) < np.inf
     if not fits:

@@ -34,22 +34,22 @@ _UNCHANGED = """
     addcdiv addcmul addmm addmv addr all allclose angle any arccos arcsin arctan arctanh argwhere asin atan atanh
     baddbmm bmm cartesian_prod chain_matmul cholesky cholesky_inverse cholesky_solve combinations conj conj_physical
     constant_pad_nd corrcoef cos cosh count_nonzero cov cross cumprod cumsum cumulative_trapezoid det diff dist div
-    divide dot dropout einsum eq equal exp exp2 expm1 eye feature_alpha_dropout fft.fft fft.fft2 fft.fftn fft.fftshift
-    fft.hfft fft.hfft2 fft.hfftn fft.ifft fft.ifft2 fft.ifftn fft.ifftshift fft.irfft fft.irfft2 fft.irfftn float_power
-    fold geqrf ger gradient imag index_add index_put inner inverse isclose isfinite isinf isnan istft kron l1_loss ldexp
-    lerp linalg.cholesky linalg.cholesky_ex linalg.cond linalg.cross linalg.det linalg.eig linalg.eigh linalg.eigvals
-    linalg.eigvalsh linalg.householder_product linalg.inv linalg.inv_ex linalg.ldl_factor linalg.ldl_factor_ex
-    linalg.ldl_solve linalg.lstsq linalg.lu linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve linalg.matmul
-    linalg.matrix_exp linalg.matrix_norm linalg.matrix_power linalg.matrix_rank linalg.multi_dot linalg.norm linalg.pinv
-    linalg.qr linalg.slogdet linalg.solve linalg.solve_ex linalg.solve_triangular linalg.svd linalg.svdvals
-    linalg.tensorinv linalg.tensorsolve linalg.vander linalg.vecdot linalg.vector_norm linear linspace log log10 log1p
-    log2 log_softmax logdet logical_and logical_not logical_or logical_xor logspace lu lu_solve lu_unpack matmul
-    matrix_exp matrix_power mean mm mul multiply mv nansum ne neg negative nn.init.kaiming_uniform_ nn.init.normal_
-    nn.init.uniform_ nonzero nonzero_static norm normal normalize not_equal orgqr ormqr outer pad pairwise_distance
-    pca_lowrank pinverse positive pow prod put qr rand rand_like randn randn_like real reciprocal renorm rsqrt rsub
-    scatter scatter_add sigmoid sin sinc sinh slogdet softmax softmin softsign sqrt square stft sub subtract sum
-    sum_to_size svd svd_lowrank tan tanh tanhshrink tensordot trace trapezoid trapz triangular_solve triplet_margin_loss
-    true_divide uniform vander vdot view_as_real where
+    divide dot dropout einsum embedding eq equal exp exp2 expm1 eye feature_alpha_dropout fft.fft fft.fft2 fft.fftn
+    fft.fftshift fft.hfft fft.hfft2 fft.hfftn fft.ifft fft.ifft2 fft.ifftn fft.ifftshift fft.irfft fft.irfft2 fft.irfftn
+    float_power fold geqrf ger gradient imag index_add index_put inner inverse isclose isfinite isinf isnan istft kron
+    l1_loss ldexp lerp linalg.cholesky linalg.cholesky_ex linalg.cond linalg.cross linalg.det linalg.eig linalg.eigh
+    linalg.eigvals linalg.eigvalsh linalg.householder_product linalg.inv linalg.inv_ex linalg.ldl_factor
+    linalg.ldl_factor_ex linalg.ldl_solve linalg.lstsq linalg.lu linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve
+    linalg.matmul linalg.matrix_exp linalg.matrix_norm linalg.matrix_power linalg.matrix_rank linalg.multi_dot
+    linalg.norm linalg.pinv linalg.qr linalg.slogdet linalg.solve linalg.solve_ex linalg.solve_triangular linalg.svd
+    linalg.svdvals linalg.tensorinv linalg.tensorsolve linalg.vander linalg.vecdot linalg.vector_norm linear linspace
+    log log10 log1p log2 log_softmax logdet logical_and logical_not logical_or logical_xor logspace lu lu_solve
+    lu_unpack matmul matrix_exp matrix_power mean mm mul multiply mv nansum ne neg negative nn.init.kaiming_uniform_
+    nn.init.normal_ nn.init.uniform_ nonzero nonzero_static norm normal normalize not_equal orgqr ormqr outer pad
+    pairwise_distance pca_lowrank pinverse positive pow prod put qr rand rand_like randn randn_like real reciprocal
+    renorm rsqrt rsub scatter scatter_add sigmoid sin sinc sinh slogdet softmax softmin softsign sqrt square stft sub
+    subtract sum sum_to_size svd svd_lowrank tan tanh tanhshrink tensordot trace trapezoid trapz triangular_solve
+    triplet_margin_loss true_divide uniform vander vdot view_as_real where
 """
 
 
@@ -79,6 +79,10 @@ def acosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def asinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     rule = input, lambda grad, z: grad * (z * z + 1).rsqrt(), input
     return into_out(record("AsinhBackward0", compute(np.arcsinh, FLOATING, input), rule), out)
+
+
+def nan_to_num(input: Tensor, *args: float | None, out: Tensor | None = None, **options: float | None) -> Tensor:
+    return into_out(from_parts(*(part.nan_to_num(*args, **options) for part in (input.real, input.imag))), out)
 
 
 def var(input: Tensor, *args: Any, out: Tensor | None = None, **options: Any) -> Tensor:
@@ -177,6 +181,7 @@ TABLE = Table(ANY_TYPE | set(_UNCHANGED.split()), {
     "logaddexp": logaddexp,
     "logcumsumexp": logcumsumexp,
     "logsumexp": logsumexp, "special.logsumexp": logsumexp,
+    "nan_to_num": nan_to_num,
     "rms_norm": rms_norm,
     "sgn": sgn,
     "silu": lambda input, inplace=False: input.mul_(input.sigmoid()) if inplace else input * input.sigmoid(),

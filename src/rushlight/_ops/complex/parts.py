@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +12,8 @@ from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import settle, wrap
 from ..._core.views import record_view
 from ..._core.writes import in_place, into_out, zero_gradient
-from ..._kernels import quiet
 from ..._kernels.arrays import as_pairs, copy_into, empty, from_pairs
+from ..._kernels.elementwise import evaluate
 from ..._kernels.primitives import first_stand_in
 from ..checks import require_tensors
 from ..layout import like_operands
@@ -148,11 +147,12 @@ def matrix_adjoint(input: Tensor) -> Tensor:
 def angle(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The argument, from -pi to pi."""
     if not _is_complex("angle", input):
-        result = compute(lambda x: np.where(np.isnan(x), x, (x < 0) * x.dtype.type(math.pi)), FLOATING, input)
+        # That of the point (input, 0), where -0.0 counts as 0.
+        result = compute(np.arctan2, FLOATING, 0, compute(np.add, FLOATING, input, 0))
         return into_out(record("AngleBackward0", result, (input, zero_gradient)), out)
 
     def derivative(grad: Tensor, z: Tensor) -> Tensor:
         return grad * 1j * z / z.abs().square().masked_fill(z == 0, 1)
 
-    result = like_operands(wrap(quiet().run(np.arctan2, input._array.imag, input._array.real)), input)
+    result = like_operands(wrap(evaluate(np.arctan2, (input._array.imag, input._array.real))), input)
     return into_out(record("AngleBackward0", result, (input, derivative, input)), out)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..._core.recording import record, require_tensor
 from ..._core.shapes import Dims, per_axis
 from ..._core.tensor_base import wrap
 from ..._kernels import quiet
-from ..._kernels.arrays import Shape, copy_into, zeros
+from ..._kernels.arrays import Array, Shape, copy_into, empty, zeros
 from ..._kernels.window import Window
 
 if TYPE_CHECKING:
@@ -46,9 +47,13 @@ def fold(
 
 def _unfold(images: Tensor, window: Window) -> Tensor:
     *batch, channels = images._array.shape[:-2]
-    columns = zeros((*batch, channels, *window.kernel, *window.output_size), images._array.dtype, images._array)
-    for tap, inputs, outputs in window.taps():
-        copy_into(columns[..., tap[0], tap[1], :, :][outputs], images._array[inputs])
+    shape, array = (*batch, channels, *window.kernel, *window.output_size), images._array
+    if _is_unpadded(array, window):
+        columns = copy_into(empty(shape, array.dtype), _windows_of(array, window))
+    else:
+        columns = zeros(shape, array.dtype, array)
+        for tap, inputs, outputs in window.taps():
+            copy_into(columns[..., tap[0], tap[1], :, :][outputs], array[inputs])
     result = wrap(columns.reshape(*batch, channels * math.prod(window.kernel), math.prod(window.output_size)))
     return record("Im2ColBackward0", result, (images, lambda grad: _fold(grad, window)))
 
@@ -58,9 +63,24 @@ def _fold(columns: Tensor, window: Window) -> Tensor:
     channels = rows // math.prod(window.kernel)
     windows = columns._array.reshape(*batch, channels, *window.kernel, *window.output_size)
     images = zeros((*batch, channels, *window.input_size), windows.dtype, windows)
-    for tap, inputs, outputs in window.taps():
-        quiet().run(np.add, images[inputs], windows[..., tap[0], tap[1], :, :][outputs], images[inputs])
+    overlaps = any((k - 1) * d >= s for k, s, d in zip(window.kernel, window.stride, window.dilation, strict=True))
+    if _is_unpadded(images, window) and not overlaps:
+        copy_into(_windows_of(images, window), windows)
+    else:
+        for tap, inputs, outputs in window.taps():
+            quiet().run(np.add, images[inputs], windows[..., tap[0], tap[1], :, :][outputs], images[inputs])
     return record("Col2ImBackward0", wrap(images), (columns, lambda grad: _unfold(grad, window)))
+
+
+def _is_unpadded(images: Array, window: Window) -> bool:
+    return type(images) is np.ndarray and not any(window.padding)
+
+
+def _windows_of(images: Array, window: Window) -> Array:
+    """A view with two axes for the taps, and then two for the windows."""
+    steps = images.strides[-2:]
+    strides = (*images.strides[:-2], *map(operator.mul, 2 * steps, (*window.dilation, *window.stride)))
+    return np.lib.stride_tricks.as_strided(images, (*images.shape[:-2], *window.kernel, *window.output_size), strides)
 
 
 def _window(name: str, size: Shape, kernel_size: Dims, dilation: Dims, padding: Dims, stride: Dims) -> Window:

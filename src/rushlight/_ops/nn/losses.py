@@ -90,7 +90,7 @@ def expectation(log_probabilities: Tensor, mass: Tensor) -> Tensor:
     """`log_probabilities * mass`, where no mass gives zero even at a log-probability of minus infinity."""
     return record(
         "MulBackward0",
-        compute(lambda x, m: np.where(m == 0, 0, x * m), COMMON, log_probabilities, mass),
+        compute(formulas.expectation, COMMON, log_probabilities, mass),
         (log_probabilities, lambda grad, mass: grad * mass, mass),
         (mass, lambda grad, x: grad * x, log_probabilities),
     )

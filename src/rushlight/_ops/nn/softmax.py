@@ -13,7 +13,7 @@ from ..._core.recording import record, require_tensor
 from ..._core.shapes import Dims, axes_of, axis_of
 from ..._core.tensor_base import peek, wrap
 from ..._core.writes import into_out
-from ..._kernels import quiet
+from ..._kernels import reduce
 from ..._kernels import softmax as kernel
 from ..._kernels.arrays import cast
 from ..checks import require_floating, require_same_type
@@ -78,7 +78,7 @@ def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False, *, out: Tensor | 
         return spread_over(grad, shape, axes) * (x - spread_over(y, shape, axes)).exp()
 
     x = widened(peek(input))
-    largest = quiet().run(np.max, x._array, axes, keepdims=True, initial=-np.inf)
+    largest = reduce.extreme(x._array, axes, True) if x.numel() else np.zeros((), x._array.dtype)
     # Shifting by an infinity would make NaN of a result that is just that infinity.
     shift = wrap(np.where(np.isinf(largest), 0, largest))
     kept = (x - shift).exp().sum(axes, keepdim=True).log() + shift

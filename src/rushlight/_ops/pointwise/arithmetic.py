@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._base.dtypes import INTEGER, bfloat16, float16, float32, float64, of_number
+from ..._base.dtypes import INTEGER, float32, float64, of_number
 from ..._core.recording import identity, record, require_tensor
 from ..._core.tensor_base import TensorBase
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import elementwise, integers
-from ..._kernels.arrays import Array, cast
+from ..._kernels.arrays import FLOAT_CODES, cast
 from ..._kernels.primitives import has_values
 from ..layout import row_major
 from ..promotion import (
@@ -172,29 +172,13 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
         raise RuntimeError(f"Integers to negative integer powers are not allowed, but got the power {power}")
     if power == 2 and type(power) is int and not is_boolean(input):
         result = compute(np.multiply, COMMON, input, input)
-    elif type(power) in (int, float) and input.dtype in (float32, bfloat16, float16):  # type: ignore[union-attr]
-        result = _float32_power(input, power)
+    elif type(power) in (int, float) and input._array.dtype.char in FLOAT_CODES:  # type: ignore[union-attr]
+        result = compute(elementwise.power, COMMON, input, parameters=(power,))
     else:
         if input._array.dtype.kind in "biu":  # type: ignore[union-attr]
             check_integers_fit(input, power)
-        result = compute(lambda x, _: _small_power(x, power), COMMON, input, power)
+        result = compute(lambda x, _: elementwise.power(x, power), COMMON, input, power)
     return into_out(record("PowBackward0", result, (input, lambda grad, x: _power_rule(grad, x, power), input)), out)
-
-
-def _float32_power(x: Operand, power: float) -> Tensor:
-    if power in (2, 3):
-        return compute(elementwise.scaled_product, COMMON, x, x, x if power == 3 else 1, parameters=(1,))
-    if power in (0.5, -0.5):
-        return compute(np.sqrt if power > 0 else elementwise.inverse_sqrt, COMMON, x)
-    return compute(elementwise.power, COMMON, x, parameters=(power,))
-
-
-def _small_power(x: Array, power: Number) -> Any:
-    if power in (2, 3):
-        return x * x if power == 2 else x * x * x
-    if power in (0.5, -0.5):
-        return np.sqrt(x) if power > 0 else 1 / np.sqrt(x)
-    return np.power(x, power if x.dtype.kind in "fc" else np.array(power).astype(x.dtype))
 
 
 def _power_rule(grad: Tensor, x: Tensor, power: Number) -> Tensor:
@@ -214,14 +198,13 @@ def _pow_by_tensor(input: Operand, exponent: Operand) -> Tensor:
         base = as_operand(x, power)
         return grad * where((base == 0) & (y.real >= 0), 0.0, power * base.log())
 
-    result = compute(_power, COMMON, input, exponent)
+    is_signed_integer = common_type(input, exponent)._numpy.kind == "i"
+    result = compute(_integer_power if is_signed_integer else np.power, COMMON, input, exponent)
     name = "PowBackward1" if isinstance(input, TensorBase) else "PowBackward2"
     return record(name, result, (input, by_base, input, exponent), (exponent, by_exponent, input, exponent, result))
 
 
-def _power(x: Any, y: Any) -> Any:
-    if np.result_type(x, y).kind != "i":
-        return np.power(x, y)
+def _integer_power(x: Any, y: Any) -> Any:
     # A negative power of an integer rounds to zero, unless the integer is 1 or -1.
     return np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
 

@@ -11,7 +11,7 @@ from ..._core.recording import record, require_tensor
 from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import in_place, into_out
-from ..._kernels import elementwise, integers
+from ..._kernels import elementwise, ufuncs
 from ..._kernels.arrays import cast, copy
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..checks import require_tensors
@@ -188,12 +188,16 @@ def _share(grad: Tensor, lost: Tensor, tied: Tensor) -> Tensor:
 def fmax(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The larger of each pair, ignoring a NaN. At a tie the gradient goes to `input`."""
     require_tensors("fmax", input=input, other=other)
+    if not common_type(input, other).is_floating_point:
+        return maximum(input, other, out=out)
     return into_out(where(ge(input, other) | isnan(other), input, other), out)
 
 
 def fmin(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The smaller of each pair, ignoring a NaN. At a tie the gradient goes to `input`."""
     require_tensors("fmin", input=input, other=other)
+    if not common_type(input, other).is_floating_point:
+        return minimum(input, other, out=out)
     return into_out(where(le(input, other) | isnan(other), input, other), out)
 
 
@@ -216,7 +220,7 @@ def clamp(
         values = compute(elementwise.clamp, COMMON, input, parameters=(min, max))
     else:
         check_integers_fit(input, min, max)
-        values = compute(integers.clamp, COMMON, input, min, max)
+        values = compute(ufuncs.clamp, COMMON, input, min, max)
     result = record(
         "ClampBackward1",
         values,

@@ -28,7 +28,9 @@ __all__ = ["copysign", "frexp", "heaviside", "ldexp", "ldexp_", "nan_to_num", "n
 def signbit(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Which elements are negative, counting -0.0."""
     require_boolean_out("signbit", out)
-    return into_out(compute(np.signbit, BOOLEAN, input), out)
+    require_tensor("signbit", input)
+    is_whole = not input.is_floating_point()
+    return into_out(compute(np.less, BOOLEAN, input, False) if is_whole else compute(np.signbit, BOOLEAN, input), out)
 
 
 def copysign(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:

@@ -103,7 +103,12 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
             f"but got shape {list(weight.shape)}"
         )
     slopes = weight.reshape((weight.numel(),) + (1,) * (input.ndim - 2) if input.ndim else ())
-    return where(input > 0, input, slopes * input)
+    return record(
+        "PreluKernelBackward0",
+        compute(formulas.prelu, COMMON, input, slopes),
+        (input, lambda grad, x, slopes: where(x > 0, grad, grad * slopes), input, slopes),
+        (slopes, lambda grad, x: where(x > 0, 0, grad * x), input),
+    )
 
 
 def rrelu(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.recording import record, require_tensor
 from ..._core.writes import in_place, into_out
-from ..._kernels import special
+from ..._kernels import formulas, special
 from ..._kernels.arrays import Array
 from ..checks import no_derivative, require_floating, require_some_tensor, require_tensors
 from ..promotion import COMMON, FLOATING, Operand, compute, is_boolean
@@ -82,12 +82,8 @@ def ndtri(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def entr(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`-input * log(input)`, which is zero at zero and minus infinity below."""
-    result = compute(_entropy, FLOATING, input)
+    result = compute(formulas.entropy, FLOATING, input)
     return into_out(record("SpecialEntrBackward0", result, (input, lambda grad, x: grad * -(1 + x.log()), input)), out)
-
-
-def _entropy(x: Array) -> Any:
-    return np.where(x < 0, -np.inf, np.where(x == 0, 0, -x * np.log(x)))
 
 
 def lgamma(input: Tensor, *, out: Tensor | None = None) -> Tensor:

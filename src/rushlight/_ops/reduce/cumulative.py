@@ -12,8 +12,8 @@ from ..._core.recording import record, require_tensor
 from ..._core.shapes import axes_of, axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import in_place, into_out
-from ..._kernels import along_axis, quiet
-from ..._kernels.arrays import along, as_array, cast, widen
+from ..._kernels import along_axis, reduce
+from ..._kernels.arrays import along, cast, widen
 from ..._kernels.sorting import running_extremes
 from ..._kernels.value_checks import has_no_zero
 from .. import return_types
@@ -100,9 +100,7 @@ def prod(
         before, after = (cumprod(_shifted(each, axis, -1, 1), axis) for each in (line, line.flip(axis)))
         return spread_over(grad, shape, axes) * (before * after.flip(axis)).reshape(shape)
 
-    array = widen(input._array)
-    products = as_array(quiet().run(np.multiply.reduce, array, axes, array.dtype, keepdims=True))
-    result = finish(cast(products, input._array.dtype), axes, keepdim)
+    result = finish(reduce.product(input._array, axes), axes, keepdim)
     name = "ProdBackward0" if dim is None else "ProdBackward1"
     return into_out(record(name, result, (input, derivative, input, result)), out)
 

@@ -73,55 +73,66 @@ def gradient(
 
 def _slopes(input: Tensor, axis: int, spacing: Operand, edge_order: int) -> Tensor:
     """Those of the parabola through each point and its two neighbours."""
-    first, last, rises = along(axis, slice(1)), along(axis, slice(-1, None)), diff(input, dim=axis)
+    first, last = along(axis, slice(1)), along(axis, slice(-1, None))
     shares: list[Operand]
     if isinstance(spacing, TensorBase) and spacing.ndim:
         if spacing.shape != (size := input.shape[axis],):
             raise RuntimeError(f"gradient(): expected a vector of {size} coordinates, not shape {list(spacing.shape)}")
         runs = diff(spacing).reshape([-1 if each == axis else 1 for each in range(input.ndim)])
         before, after = _neighbours(runs, axis)
-        chords, share = rises / runs, before / (before + after)
-        shares = [share, share[first], 1 - share[last]]
+        chords, share = diff(input, dim=axis) / runs, before / (before + after)
+        shares = [share[first], 1 - share[last]]
+        before, after = _neighbours(chords, axis)
+        middle = before * (1 - share) + after * share
     else:
-        chords, shares = rises / spacing, [0.5] * 3
-    bends = diff(chords, dim=axis)
+        # Only the chords at the ends are needed.
+        ends = input if input.shape[axis] < 6 else cat([input.narrow(axis, 0, 3), input.narrow(axis, -3, 3)], axis)
+        chords, shares = diff(ends, dim=axis) / spacing, [0.5, 0.5]
+        middle = (input[along(axis, slice(2, None))] - input[along(axis, slice(-2))]) / (2 * spacing)
     start, end = chords[first], chords[last]
     if edge_order == 2:
-        start, end = start - bends[first] * shares[1], end + bends[last] * shares[2]
-    before, after = _neighbours(chords, axis)
-    return cat([start, before * (1 - shares[0]) + after * shares[0], end], axis)
+        second, second_last = chords.narrow(axis, 1, 1), chords.narrow(axis, -2, 1)
+        start, end = start - (second - start) * shares[0], end + (end - second_last) * shares[1]
+    return cat([start, middle, end], axis)
 
 
 def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
     """The integral along `dim` of straight lines through `y`, at the points `x` or a step `dx` (1) apart."""
-    areas, axis = _areas("trapezoid", y, x, dx, dim)
-    return areas.sum(axis)
+    axis = _axis_to_integrate("trapezoid", y, x, dx, dim)
+    if x is None and y.is_floating_point() and y.shape[axis] > 1:
+        # Each point but the two ends is in two trapezoids.
+        return (y.sum(axis) - (y.select(axis, 0) + y.select(axis, -1)) / 2) * (1 if dx is None else dx)
+    return _areas("trapezoid", y, x, dx, axis).sum(axis)
 
 
 def cumulative_trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
     """`trapezoid` up to each point after the first."""
-    return cumsum(*_areas("cumulative_trapezoid", y, x, dx, dim))
+    axis = _axis_to_integrate("cumulative_trapezoid", y, x, dx, dim)
+    return cumsum(_areas("cumulative_trapezoid", y, x, dx, axis), axis)
 
 
-def _areas(name: str, y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> tuple[Tensor, int]:
+def _axis_to_integrate(name: str, y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> int:
     require_tensor(name, y, "y")
     if is_boolean(y) or is_boolean(x) or is_boolean(dx):
         raise RuntimeError(f"{name}() does not support bool arguments")
     if y.ndim == 0:
         raise IndexError(f"{name}(): dim is {dim}, but y has no dimensions")
-    axis = axis_of(dim, y.ndim)
+    return axis_of(dim, y.ndim)
+
+
+def _areas(name: str, y: Tensor, x: Tensor | None, dx: float | None, axis: int) -> Tensor:
     left, right = _neighbours(y, axis)
     if x is None:
-        return (left + right) / 2 * (1 if dx is None else dx), axis
+        return (left + right) * (0.5 if dx is None else dx / 2)
     if dx is not None:
         raise TypeError(f"{name}() got both x and dx={dx}")
     require_tensor(name, x, "x")
     if x.ndim == 1:
         if x.shape[0] != y.shape[axis]:
-            raise RuntimeError(f"{name}(): x has {x.shape[0]} points, but y has {y.shape[axis]} along dimension {dim}")
+            raise RuntimeError(f"{name}(): x has {x.shape[0]} points, but y has {y.shape[axis]} along dimension {axis}")
         x = x.reshape(x.shape + (1,) * (y.ndim - 1 - axis))
     x = x.reshape((1,) * (y.ndim - x.ndim) + x.shape)
-    return (left + right) * diff(x, dim=axis) / 2, axis
+    return (left + right) * diff(x, dim=axis) / 2
 
 
 trapz = trapezoid

@@ -14,11 +14,11 @@ from ..._core.shapes import Dims, axes_of, axis_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import into_out
 from ..._kernels import integers, reduce
-from ..._kernels.arrays import LARGE, Array, Shape, contiguous, widen
+from ..._kernels.arrays import Array, Shape, widen
 from .. import return_types
 from ..index.gather import take_along
 from ..pointwise.comparison import maximum, minimum, where
-from .sum_mean import check_out_type, finish, kept_shape, spread_over
+from .sum_mean import check_out_type, finish, spread_over
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
@@ -27,8 +27,8 @@ __all__ = ["amax", "amin", "aminmax", "argmax", "argmin", "max", "min"]
 
 _largest, _smallest = partial(reduce.extreme, largest=True), partial(reduce.extreme, largest=False)
 _FORMS = {
-    "max": (maximum, _largest, np.argmax, return_types.max),
-    "min": (minimum, _smallest, np.argmin, return_types.min),
+    "max": (maximum, _largest, True, return_types.max),
+    "min": (minimum, _smallest, False, return_types.min),
 }
 
 
@@ -58,12 +58,12 @@ def min(
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The index of the first largest element, along `dim` or in the flattened tensor."""
-    return into_out(_position("argmax", np.argmax, input, dim, keepdim), out)
+    return into_out(_position("argmax", True, input, dim, keepdim), out)
 
 
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The index of the first smallest element, along `dim` or in the flattened tensor."""
-    return into_out(_position("argmin", np.argmin, input, dim, keepdim), out)
+    return into_out(_position("argmin", False, input, dim, keepdim), out)
 
 
 def amax(input: Tensor, dim: Dims | None = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
@@ -81,8 +81,9 @@ def aminmax(
 ) -> return_types.aminmax:
     """`amin` and `amax` together."""
     require_tensor("aminmax", input)
-    if out is None and not observers and (found := integers.limits(input._array, axes := axes_of(dim, input.ndim))):
-        return return_types.aminmax._of([finish(each, axes, keepdim) for each in found], None)
+    if dim is None and out is None and not observers and (found := integers.limits(input._array)) is not None:
+        shape = (1,) * input.ndim if keepdim else ()
+        return return_types.aminmax._of([wrap(np.array(each).reshape(shape)) for each in found], None)
     return return_types.aminmax._of((amin(input, dim, keepdim), amax(input, dim, keepdim)), out)
 
 
@@ -118,11 +119,11 @@ def _require_elements(name: str, input: Tensor) -> None:
 
 def _extreme(name: str, input: Tensor, dim: Any, keepdim: bool, other: Tensor | None, out: Any) -> Any:
     """The three forms of `max` or of `min`."""
-    pairwise, find_value, find, named = _FORMS[name]
+    pairwise, find_value, largest, named = _FORMS[name]
     if other is None and isinstance(dim, TensorBase) and not keepdim:
         dim, other = None, dim
     if dim is not None and other is None:
-        indices, axis = _indices(name, find, input, dim)
+        indices, axis = _indices(name, largest, input, dim)
         return named._of(take_along(f"{name.title()}Backward0", input, indices, axis, squeeze=not keepdim), out)
     if keepdim or dim is not None:
         raise TypeError(f"{name}() takes keepdim only with a dim, and neither with other, but got {dim=}, {keepdim=}")
@@ -159,23 +160,19 @@ def _require_filled(name: str, shape: Shape, axis: int, dim: int) -> None:
         )
 
 
-def _indices(name: str, find: Callable[..., Any], input: Tensor, dim: int) -> tuple[Array, int]:
+def _indices(name: str, largest: bool, input: Tensor, dim: int) -> tuple[Array, int]:
     array, axis = filled_axis(name, input, dim)
-    if array.size >= LARGE:
-        # NumPy would make the same transposed copy, but ten times slower.
-        found = find(contiguous(np.moveaxis(array, axis, -1)), -1)
-        return found.reshape(kept_shape(array.shape, (axis,))).astype(np.int64, copy=False), axis
-    return find(array, axis, keepdims=True).astype(np.int64, copy=False), axis
+    return reduce.extreme_position(array, axis, largest), axis
 
 
-def _position(name: str, find: Callable[..., Any], input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+def _position(name: str, largest: bool, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     require_tensor(name, input)
     if input._array.dtype.kind == "b":
         raise RuntimeError(f"{name}(): does not support bool input")
     if dim is None:
-        indices, _ = _indices(name, find, wrap(input._array.reshape(-1)), 0)
+        indices, _ = _indices(name, largest, wrap(input._array.reshape(-1)), 0)
         result = wrap(indices.reshape((1,) * input.ndim if keepdim else ()))
     else:
-        indices, axis = _indices(name, find, input, dim)
+        indices, axis = _indices(name, largest, input, dim)
         result = finish(indices, (axis,), keepdim and input.ndim > 0)
     return announce("indices", result, input) if observers else result

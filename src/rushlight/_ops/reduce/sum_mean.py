@@ -14,10 +14,10 @@ from ..._core.recording import identity, record, require_tensor
 from ..._core.shapes import Dims, axes_of, check_broadcasts_to, new_shape
 from ..._core.tensor_base import wrap, wrap_shared
 from ..._core.writes import into_out
-from ..._kernels import quiet, reduce
+from ..._kernels import formulas, quiet, reduce
 from ..._kernels.arrays import Array, Shape, as_array, broadcast, cast
 from ..pointwise.comparison import where
-from ..promotion import widened
+from ..promotion import COMMON, compute, widened
 
 if TYPE_CHECKING:
     from ..._base.dtypes import dtype as DType
@@ -124,8 +124,10 @@ def nansum(
 ) -> Tensor:
     """`sum`, with NaN counted as zero."""
     require_tensor("nansum", input)
-    numbers = where(input.isnan(), 0, input) if input.is_floating_point() else input
-    return sum(numbers, dim, keepdim, dtype=dtype, out=out)
+    if input.is_floating_point():
+        numbers = compute(formulas.nan_to_num, COMMON, input, parameters=(0, math.inf, -math.inf))
+        input = record("NanToNumBackward0", numbers, (input, lambda grad, x: where(x.isnan(), 0, grad), input))
+    return sum(input, dim, keepdim, dtype=dtype, out=out)
 
 
 def nanmean(

@@ -17,6 +17,7 @@ from ..._core.writes import into_out
 from ..._kernels import quiet
 from ..._kernels.along_axis import pick, take
 from ..._kernels.arrays import Array, broadcast, cast, empty, widen, zeros
+from ..._kernels.elementwise import evaluate
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..._kernels.primitives import has_values
 from ..._kernels.scatter import add_slices, flat_places, write_slices
@@ -73,20 +74,21 @@ def _distinct(
         rows = rows if order is None else take(rows, order, 0)
     # The end counts as the start of one more run.
     is_new = np.ones(count + 1, bool)
-    is_new[1:count] = rows[1:, 0] != rows[:-1, 0] if rows.shape[1] == 1 else (rows[1:] != rows[:-1]).any(1)
+    differs = evaluate(np.not_equal, (rows[1:], rows[:-1]))
+    is_new[1:count] = differs[:, 0] if rows.shape[1] == 1 else differs.any(1)
     [starts] = coordinates_of_nonzero(is_new)
-    firsts, counts = starts[:-1], starts[1:] - starts[:-1]
+    firsts = starts[:-1]
 
     distinct = _without_derivative(name, take(array, firsts if order is None else order[firsts], axis), input)
     # Each slice lies in one piece.
     found = [laid_out(distinct, (axis, *range(axis), *range(axis + 1, array.ndim)) if axis else None)]
     if return_inverse:
-        inverse = groups = np.repeat(np.arange(len(firsts), dtype=np.int64), counts)
+        inverse = groups = np.repeat(np.arange(len(firsts), dtype=np.int64), np.diff(starts))
         if order is not None:
             write_slices(inverse := empty((count,), groups.dtype), 0, order, groups)
         found.append(wrap(inverse.reshape(input._array.shape) if dim is None else inverse))
     if return_counts:
-        found.append(wrap(counts))
+        found.append(wrap(starts[1:] - firsts))
     return tuple(found) if len(found) > 1 else found[0]
 
 

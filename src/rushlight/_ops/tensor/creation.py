@@ -19,6 +19,7 @@ from ..._core.shapes import Dims, integers, new_shape
 from ..._core.tensor_base import TensorBase, wrap, wrap_shared
 from ..._core.writes import into_out
 from ..._kernels import arrays, quiet, ramps
+from ..._kernels.integers import count_up
 from ..._kernels.primitives import first_stand_in, has_values
 from ..layout import row_major_strides
 from ..promotion import Number, Operand, checked_number
@@ -332,13 +333,12 @@ def arange(
         first, stride = int(first), int(stride)
     if (like := array_on(device)) is not None:
         result = wrap(arrays.empty((count,), dtype._numpy, like))
-    elif dtype is dtypes.int64 and abs(first + count * stride) < 2**53 > abs(first):
+    elif dtype is dtypes.int64 and count < arrays.LARGE and abs(first + count * stride) < 2**53 > abs(first):
         result = wrap(quiet().run(np.arange, first, first + count * stride, stride, np.int64))
     elif dtype.is_floating_point:
         result = wrap(ramps.arange(first, stride, count, dtype._numpy))
     else:
-        result = wrap(arrays.empty((count,), dtype._numpy))
-        arrays.copy_into(result._array, quiet().run(lambda: first + stride * np.arange(count)))
+        result = wrap(count_up(int(first), int(stride), count, dtype._numpy))
     return created(result, out, device, layout, requires_grad)
 
 

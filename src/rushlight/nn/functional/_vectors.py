@@ -18,7 +18,7 @@ from ..._ops.linalg.matmul import with_shape
 from ..._ops.nn.bilinear import bilinear_product
 from ..._ops.nn.similarity import cosine_similarity, pairwise_distance
 from ..._ops.promotion import widened
-from ..._ops.reduce.norms import pdist
+from ..._ops.reduce.distances import pdist
 from ..._tensor import Tensor
 
 __all__ = ["bilinear", "cosine_similarity", "normalize", "one_hot", "pairwise_distance", "pdist"]

@@ -1,4 +1,4 @@
-// Bindings of the kernels on matrices and flat arrays: sums of rows and draws.
+// Bindings of the Mersenne Twister's draws.
 #pragma once
 
 #include "../dispatch.h"
@@ -10,18 +10,7 @@ inline Twister& twister_of(const Words& state) {
   return *reinterpret_cast<Twister*>(state.contiguous({kTwisterWords + 1}));
 }
 
-inline void bind_matrices(nanobind::module_& module) {
-  // The kernel passes over a target that is out of range.
-  module.def("add_rows", [](Input rows, Indices targets, Output table) {
-    require_filled(rows, 2);
-    require(table.dims() == 2 && table.count() > 0, "the table is empty or not a matrix");
-    const Index count = rows.size(0), columns = rows.size(1), table_rows = table.size(0);
-    const std::int64_t* places = targets.contiguous({count});
-    float *source = rows.contiguous(), *totals = table.contiguous({table_rows, columns});
-    Unlocked unlocked;
-    kernels().add_rows(source, places, count, columns, table_rows, totals);
-  });
-
+inline void bind_draws(nanobind::module_& module) {
   // Draws keep the GIL, which is what guards the generator's state.
   module.def("random_words", [](Words state, Words out) {
     kernels().random_words(twister_of(state), out.count(), out.contiguous());
