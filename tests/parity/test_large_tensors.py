@@ -29,8 +29,8 @@ CASES = """
     x.repeat(7, 1).abs().pow(x[0]); 2 ** x.repeat(7, 1); odd.repeat(7, 1) > 0.5; odd.repeat(7, 1).logical_and(ties[0]); odd.bfloat16() != 0.1; odd.half() <= x.half(); 100 - ties.byte().repeat(12, 1) * 3
     F.prelu(x.view(4, 30, 100), x[0, :30]); F.unfold(x.view(2, 3, 40, 50), (4, 3), 2, 0, (9, 6)); F.unfold(x.T.view(1, 100, 120), 3); F.fold(x.view(4, 30, 100), (21, 32), (2, 3), stride=(2, 3))
     lib.cdist(x[:50], x[50:], 1); lib.cdist(x.view(6, 20, 100), x[100:] + 1); F.pdist(x); lib.trapezoid(x, dx=0.3); lib.gradient(x, spacing=0.3, edge_order=2); lib.arange(7, -90_000, -3, dtype=lib.int32)
-    lib.view_as_real(lib.complex(x, ties).sum(1)); lib.view_as_real(-lib.complex(x, ties).cumsum(1)); lib.complex(x, ties).angle(); lib.view_as_real(lib.complex(x, odd).nan_to_num(1, 2, 3))
-    lib.view_as_real(lib.complex(x, ties).scatter_add(1, ties.long().abs(), 1j * x)); lib.view_as_real(F.embedding(ties[0].long().abs(), lib.complex(x, ties))).detach()
+    lib.view_as_real(lib.complex(x, ties).sum(1)); lib.view_as_real(-lib.complex(x, ties).cumsum(1)); lib.complex(x, ties).angle(); lib.view_as_real(lib.complex(x, odd).detach().nan_to_num(1, 2, 3))
+    lib.view_as_real(lib.complex(x, ties).scatter_add(1, ties.long().abs(), 1j * x)); lib.view_as_real(F.embedding(ties[0].long().abs(), lib.complex(x, ties).detach()))
 """
 
 

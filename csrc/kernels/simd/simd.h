@@ -87,6 +87,28 @@ ALWAYS_INLINE void store(Real* target, Vector value) {
   *reinterpret_cast<UnalignedVector*>(target) = value;
 }
 
+// For instruction sets without masks. Inline, they are a fifth of the size of the SSE2
+// convolutions.
+#if defined(__OPTIMIZE_SIZE__) && !defined(RUSHLIGHT_FLOAT64)
+#define INLINE_UNLESS_SMALL inline __attribute__((noinline))
+#else
+#define INLINE_UNLESS_SMALL ALWAYS_INLINE
+#endif
+
+INLINE_UNLESS_SMALL Vector load_singly(const Real* source, Index count) {
+  Vector value{};
+  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < count) value[lane] = load_one(source + lane);
+  }
+  return value;
+}
+
+INLINE_UNLESS_SMALL void store_singly(Real* target, Vector value, Index count) {
+  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < count) store_one<Real>(target + lane, value[lane]);
+  }
+}
+
 // The first `count` lanes, or all if there are fewer; the rest are zero. `count` is positive.
 ALWAYS_INLINE Vector load(const Real* source, Index count) {
   if (count >= kLanes) return load(source);
@@ -95,11 +117,7 @@ ALWAYS_INLINE Vector load(const Real* source, Index count) {
 #elif defined(RUSHLIGHT_AVX2)
   return X86_FOR_REAL(_mm256_maskload)(source, __m256i(lane_numbers() < static_cast<int>(count)));
 #else
-  Vector value{};
-  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
-    if (lane < count) value[lane] = load_one(source + lane);
-  }
-  return value;
+  return load_singly(source, count);
 #endif
 }
 
@@ -122,9 +140,7 @@ ALWAYS_INLINE void store(Real* target, Vector value, Index count) {
   }
   if (count & 1) store_one<float>(words + (count & 6), part[0]);
 #else
-  UNROLL for (int lane = 0; lane < kLanes - 1; ++lane) {
-    if (lane < count) store_one<Real>(target + lane, value[lane]);
-  }
+  store_singly(target, value, count);
 #endif
 }
 
