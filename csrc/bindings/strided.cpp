@@ -157,9 +157,11 @@ bool copy(handle target, handle given) {
   if (!out || !source || may_overlap(out, source)) return false;
   const strided::Type to = type_of(out), from = type_of(source);
   const bool converts = !same_type(out, source);
-  return run_in_order_of(0, nest_over(out, {out, source}), [=](const Nest& loop) {
-    return converts ? strided::convert(loop, to.kind, from.kind) : strided::copy(loop, to);
-  });
+  Nest nest = nest_over(out, {out, source});
+  nest.sort_by(0);
+  if (converts) return run(nest, [&] { return strided::convert(nest, to.kind, from.kind); });
+  const strided::Type moved = strided::merge_short_lines(nest, to);
+  return run(nest, [&] { return strided::copy(nest, moved); });
 }
 
 bool choose(handle given_mask, handle given_first, handle given_second, handle given_out) {

@@ -1,5 +1,6 @@
 // Copies, conversions and choices, for the types that the floating-point kernels leave out.
 #include <type_traits>
+#include <utility>
 
 #include "strided.h"
 
@@ -17,15 +18,21 @@ void reverse_bytes(char* out, const char* last, Index length) {
 
 // The usual steps are constants in a loop of their own, which the compiler turns into vectors.
 template <class To, class From, bool IsCopy, class Convert>
-void map_block(const Block block, Convert convert) {
+void map_block(const Block block, [[maybe_unused]] Convert convert) {
   const auto& [length, step] = block.along;
   constexpr Index kTo = sizeof(To), kFrom = sizeof(From);
   for (Index line = 0; line < block.across.size; ++line) {
     char* __restrict out = block.data[0] + line * block.across.step[0];
     const char* __restrict source = block.data[1] + line * block.across.step[1];
     const auto loop = [=, length = length](Index to, Index from) {
-      for (Index i = 0; i < length; ++i)
-        write<To>(out + i * to, convert(read<From>(source + i * from)));
+      for (Index i = 0; i < length; ++i) {
+        // A triple that passed through a variable would be read back before its parts were stored.
+        if constexpr (kTo % 3 == 0) {
+          std::memcpy(out + i * to, source + i * from, kTo);
+        } else {
+          write<To>(out + i * to, convert(read<From>(source + i * from)));
+        }
+      }
     };
     if (step[0] == kTo && step[1] == kFrom) {
       IsCopy ? void(std::memcpy(out, source, length * kTo)) : loop(kTo, kFrom);
@@ -90,13 +97,23 @@ void place(const Piece& piece, Index first, Index end, char* out, Index out_byte
     for (Index row = first; row < end; ++row)
       std::memcpy(out + row * out_bytes, piece.data + row * bytes, bytes);
   };
-  if (!with_size(piece.row_bytes, [&](auto row) { loop(sizeof row); })) loop(piece.row_bytes);
+  if (!with_size_or_triple(piece.row_bytes, [&](auto row) { loop(sizeof row); }))
+    loop(piece.row_bytes);
 }
 
 }  // namespace
 
+Type merge_short_lines(Nest& nest, Type type) {
+  Nest::Axis* const line = std::find_if(nest.axes, nest.axes + nest.dims,
+                                        [](const Nest::Axis& axis) { return axis.size > 1; });
+  if (line == nest.axes + nest.dims || line->step[0] != type.bytes || line->step[1] != type.bytes ||
+      !with_size_or_triple(line->size * type.bytes, [](auto) {}))
+    return type;
+  return {Kind::other, std::exchange(line->size, 1) * type.bytes};
+}
+
 bool copy(const Nest& nest, Type type) {
-  return with_size(type.bytes, [&](auto element) {
+  return with_size_or_triple(type.bytes, [&](auto element) {
     using Element = decltype(element);
     walk(nest, [](const Block& block) {
       map_block<Element, Element, true>(block, [](Element value) { return value; });

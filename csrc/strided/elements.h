@@ -19,6 +19,12 @@ struct Bytes16 {
   std::uint64_t halves[2];
 };
 
+// A pixel of three channels, or a point in space.
+template <class Part>
+struct Triple {
+  Part parts[3];
+};
+
 // Each of these calls function(T{}) and returns true, if there is such a T.
 template <class Function>
 bool with_size(Index bytes, const Function& function) {
@@ -28,6 +34,14 @@ bool with_size(Index bytes, const Function& function) {
   if (bytes == 8) return function(std::uint64_t{}), true;
   if (bytes == 16) return function(Bytes16{}), true;
   return false;
+}
+
+template <class Function>
+bool with_size_or_triple(Index bytes, const Function& function) {
+  if (bytes == 3) return function(Triple<std::uint8_t>{}), true;
+  if (bytes == 6) return function(Triple<std::uint16_t>{}), true;
+  if (bytes == 12) return function(Triple<std::uint32_t>{}), true;
+  return with_size(bytes, function);
 }
 
 // A bool is a byte here.

@@ -42,6 +42,9 @@ bool extreme_positions(const void* values, Kind kind, Around shape, bool largest
 
 // ---- copying.cpp
 
+// Where the innermost lines of a sorted copy are short and contiguous, makes each one element, and
+// gives its type.
+Type merge_short_lines(Nest& nest, Type type);
 // [out, source]
 bool copy(const Nest& nest, Type type);
 bool convert(const Nest& nest, Kind to, Kind from);

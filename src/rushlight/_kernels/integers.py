@@ -18,6 +18,8 @@ from .ufuncs import SHARED_BYTES, call
 INT64 = np.dtype(np.int64)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
+# NumPy is done with so many terms before a kernel has been called, even if its lines are short.
+_FEW_TERMS = 1024
 # A reduction to one number first makes so many.
 _PARTIAL_TOTALS = 64
 # With fewer multiply-adds, or fewer for each element of the operands, NumPy's plain loops beat converting them.
@@ -43,13 +45,15 @@ def count_up(first: int, step: int, count: int, dtype: NumpyType) -> Array:
 
 def reduce(join: np.ufunc, array: Array, axes: Shape) -> Array | None:
     """Reduce over `axes`, which stay with size 1: to a sum as int64, a product, or by a join that ignores repeats."""
-    if not _is_worth_sharing(array):
+    if not _is_worth_a_kernel(array):
         return None
     kept = tuple([1 if axis in axes else size for axis, size in enumerate(array.shape)])
     if math.prod(kept) > 1 or not is_dense(array):
         return _folded(join, array, kept)
     if join in (np.minimum, np.maximum) and (found := limits(array)) is not None:
         return (found[:1] if join is np.minimum else found[1:]).reshape(kept)
+    if array.nbytes < SHARED_BYTES:
+        return None
     flat = array.ravel("K")
     rest = len(flat) % _PARTIAL_TOTALS
     if (partials := _folded(join, flat[rest:].reshape(_PARTIAL_TOTALS, -1), (_PARTIAL_TOTALS, 1))) is None:
@@ -60,13 +64,13 @@ def reduce(join: np.ufunc, array: Array, axes: Shape) -> Array | None:
 
 def limits(array: Array) -> Array | None:
     """The least element and the greatest, in one pass."""
-    if not (_is_worth_sharing(array) and is_dense(array)):
+    if not (_is_worth_a_kernel(array) and is_dense(array)):
         return None
     return found if backend.native.limits(array.ravel("K"), found := empty((2,), array.dtype)) else None
 
 
-def _is_worth_sharing(array: Array) -> bool:
-    return type(array) is np.ndarray and array.nbytes >= SHARED_BYTES and array.dtype.kind in "biu" and backend.enabled
+def _is_worth_a_kernel(array: Array) -> bool:
+    return type(array) is np.ndarray and array.size >= _FEW_TERMS and array.dtype.kind in "biu" and backend.enabled
 
 
 def _folded(join: np.ufunc, array: Array, kept: Shape) -> Array | None:

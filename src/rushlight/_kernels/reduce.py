@@ -81,10 +81,10 @@ def extreme(array: Array, axes: Shape, largest: bool) -> Array:
             backend.native.extremes(terms, largest, out)
 
         return cast(_by_runs(array, axes, kernel, kernel), array.dtype)
-    if (found := integers.reduce(np.maximum if largest else np.minimum, array, axes)) is not None:
+    join = np.maximum if largest else np.minimum
+    if (found := integers.reduce(join, array, axes)) is not None:
         return found
-    find = np.max if largest else np.min
-    return cast(as_array(quiet().run(find, widen(array), axis=axes, keepdims=True)), array.dtype)
+    return cast(as_array(quiet().run(join.reduce, widen(array), axes, keepdims=True)), array.dtype)
 
 
 def product(array: Array, axes: Shape) -> Array:
@@ -128,6 +128,9 @@ def _by_runs(array: Array, axes: Shape, first: _Kernel, later: _Kernel, *alongsi
     which have the result's shape, in the shape that it writes.
     """
     dtype = wide_type(array.dtype)
+    if len(axes) == array.ndim and array.flags.c_contiguous and not alongside:
+        first(array.reshape(1, -1, 1), out := empty((1, 1), dtype))
+        return out.reshape((1,) * array.ndim)
     if array.flags.c_contiguous and sorted(axes) == list(range(start := min(axes), end := start + len(axes))):
         before, after = array.shape[:start], array.shape[end:]
         out, outer, inner = empty(before + (1,) * len(axes) + after, dtype), math.prod(before), math.prod(after)

@@ -59,6 +59,13 @@ COMMON, FLOATING, BOOLEAN = Result.COMMON, Result.FLOATING, Result.BOOLEAN
 
 def common_type(*operands: object) -> dtype:
     """Tensors with dimensions decide. Those without, and then numbers, count only if of a higher kind."""
+    if isinstance(operands[0], TensorBase) and (usual := operands[0]._array.dtype).kind != "b":
+        # The usual case: a whole number changes no type but bool.
+        for operand in operands:
+            if not (type(operand) is int or (isinstance(operand, TensorBase) and operand._array.dtype is usual)):
+                break
+        else:
+            return FROM_NUMPY[usual]
     ranked: list[dtype | None] = [None, None, None]
     for operand in operands:
         array = operand._array if isinstance(operand, TensorBase) else operand

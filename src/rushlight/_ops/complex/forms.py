@@ -81,8 +81,15 @@ def asinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return into_out(record("AsinhBackward0", compute(np.arcsinh, FLOATING, input), rule), out)
 
 
-def nan_to_num(input: Tensor, *args: float | None, out: Tensor | None = None, **options: float | None) -> Tensor:
-    return into_out(from_parts(*(part.nan_to_num(*args, **options) for part in (input.real, input.imag))), out)
+def nan_to_num(
+    input: Tensor,
+    nan: float | None = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    return into_out(from_parts(*(part.nan_to_num(nan, posinf, neginf) for part in (input.real, input.imag))), out)
 
 
 def var(input: Tensor, *args: Any, out: Tensor | None = None, **options: Any) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import TYPE_CHECKING
 
@@ -28,10 +27,17 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         raise RuntimeError(f"combinations: expected a vector and r >= 0, but got shape {list(input.shape)} and r={r}")
     if r == 0:
         return input.new_empty(0)
-    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
-    rows = math.comb(len(input) + (r - 1) * with_replacement, r)
-    places = np.fromiter(itertools.chain.from_iterable(choose(range(len(input)), r)), np.int64, rows * r)
-    return input[wrap(places.reshape(rows, r))]
+    size, gap = len(input), int(not with_replacement)
+    columns = [np.arange(max(size - (r - 1) * gap, 0))]
+    for later in reversed(range(r - 1)):
+        # Each row goes on with every element that leaves enough for the later places.
+        counts = size - later * gap - (firsts := columns[-1] + gap)
+        rows = np.repeat(np.arange(len(counts)), counts)
+        columns = [
+            *(column[rows] for column in columns),
+            np.arange(len(rows)) + (firsts + counts - counts.cumsum())[rows],
+        ]
+    return input[wrap(np.stack(columns, 1))]
 
 
 def unravel_index(indices: Tensor, shape: Dims) -> tuple[Tensor, ...]:

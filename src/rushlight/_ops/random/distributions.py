@@ -21,6 +21,7 @@ from ..._kernels.arrays import Array, as_array, cast, widen
 from ..._kernels.chunks import PIECE, read_span, spans, write_span
 from ..._kernels.primitives import has_values
 from ..._kernels.random_stream import Stream, draw_into
+from ..._kernels.sorting import bisect, top_k
 from ..._kernels.value_checks import first_failure, has_no_zero
 from ..checks import as_integer, require_floating
 from ..promotion import Operand
@@ -198,7 +199,7 @@ def _pick_by_totals(stream: Stream, weights: Array, picks: Array) -> None:
     shares = cast(totals / totals[:, -1:], _FLOAT64)
     for start, stop in spans(picks.shape[1]):
         draws = stream.uniform(len(picks) * (stop - start), _FLOAT64).reshape(len(picks), -1)
-        picks[:, start:stop] = [row.searchsorted(each) for row, each in zip(shares, draws, strict=True)]
+        picks[:, start:stop] = bisect(shares, draws, False)
 
 
 def _pick_by_race(stream: Stream, weights: Array, picks: Array, order: Sequence[int] = (0, 1)) -> None:
@@ -206,7 +207,7 @@ def _pick_by_race(stream: Stream, weights: Array, picks: Array, order: Sequence[
     waits = arrays.empty_in_order(weights.shape, weights.dtype, order)
     draw_into(waits.transpose(order), stream, lambda stream, count: -np.log1p(-stream.uniform(count, _FLOAT64)))
     speeds, count = widen(weights) / widen(waits), picks.shape[1]
-    picks[:] = speeds.argmax(1, keepdims=True) if count == 1 else np.argsort(-speeds, 1, stable=True)[:, :count]
+    picks[:] = speeds.argmax(1, keepdims=True) if count == 1 else top_k(speeds, 1, count, True)
 
 
 def _check_sizes(input: Tensor, count: int, replacement: bool) -> None:

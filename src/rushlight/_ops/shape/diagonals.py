@@ -16,12 +16,13 @@ from ..._core.views import record_view
 from ..._core.writes import check_writable, into_out
 from ..._kernels.arrays import Array, Shape, cast, copy_into, zeros
 from ..._kernels.elementwise import choose
+from ..._kernels.index_keys import coordinates_of_nonzero
 from ..checks import require_dimensions
 from ..index.gather import into_exact_out
 from ..index.getitem_setitem import put
 from ..index.masking import fill_where
 from ..promotion import Number
-from ..tensor.copying import clone
+from ..tensor.copying import clone, fill_
 from ..tensor.creation import created
 
 if TYPE_CHECKING:
@@ -88,6 +89,9 @@ def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Ten
     shape = input._array.shape
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise RuntimeError(f"fill_diagonal_ needs a matrix, or more dimensions of equal length, but got {list(shape)}")
+    if len(shape) == 2 and not wrap:
+        fill_(diagonal(input), fill_value)
+        return input
     return put(input, _diagonal_indices(shape, wrap), input.new_full((), fill_value))
 
 
@@ -143,7 +147,7 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tens
 
 def _triangle_indices(name: str, size: Shape, offset: int, dtype: DType | None, upper: bool) -> Tensor:
     rows, columns = new_shape(name, size)
-    indices = np.stack(_triangle(rows, columns, offset, upper).nonzero())
+    indices = coordinates_of_nonzero(_triangle(rows, columns, offset, upper))
     return wrap(cast(indices, dtypes.resolve(dtype, dtypes.int64)._numpy))
 
 

@@ -18,7 +18,9 @@ from ..._core.shapes import Dims, new_shape
 from ..._core.sparse_array import is_sparse
 from ..._core.tensor_base import wrap, wrap_shared
 from ..._kernels import sparse as kernel
-from ..._kernels.arrays import copy, zeros
+from ..._kernels.along_axis import pick
+from ..._kernels.arrays import cast, copy, zeros
+from ..._kernels.index_keys import coordinates_of_nonzero
 from ..._kernels.primitives import has_values
 from ..._kernels.sparse_pattern import INT64, Order, Pattern
 from ..tensor import copying
@@ -94,11 +96,13 @@ def _from_dense(self: Tensor, layout: layout, sparse_dim: int) -> Tensor:
         raise RuntimeError(
             f"to_sparse: a tensor of shape {list(array.shape)} cannot have {sparse_dim} sparse dimensions"
         )
-    is_stored = np.asarray((array != 0).any(tuple(range(sparse_dim, array.ndim))))
-    pattern = Pattern(np.argwhere(is_stored).T, array.shape[:sparse_dim], Order.BY_ROWS)
-    return passing_on(
-        "ToSparseBackward1", arranged(layout, pattern, array[is_stored]), (self, lambda grad: grad.to_dense())
-    )
+    is_stored = cast(array, np.dtype(bool))
+    if sparse_dim < array.ndim:
+        is_stored = np.asarray(is_stored.any(tuple(range(sparse_dim, array.ndim))))
+    coordinates = coordinates_of_nonzero(is_stored) if sparse_dim else np.argwhere(is_stored).T
+    pattern = Pattern(coordinates, array.shape[:sparse_dim], Order.BY_ROWS)
+    values = pick(array, (is_stored,)) if sparse_dim else array[is_stored]
+    return passing_on("ToSparseBackward1", arranged(layout, pattern, values), (self, lambda grad: grad.to_dense()))
 
 
 def coalesce(self: Tensor) -> Tensor:
