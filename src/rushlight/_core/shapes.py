@@ -106,6 +106,8 @@ def axes_of(dim: Dims | None, ndim: int) -> Shape:
     """The axes that a reduction removes: all of them for None or an empty list."""
     if dim is None:
         return tuple(range(ndim))
+    if type(dim) is int and ndim:
+        return (axis_of(dim, ndim),)
     dims = dim if isinstance(dim, _SEQUENCES) else (dim,)
     axes = tuple([axis_of(each, ndim) for each in dims])
     if len(axes) > 1 and len(set(axes)) < len(axes):
