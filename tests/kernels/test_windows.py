@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rushlight._kernels import conv, pooling
 from rushlight._kernels.arrays import channels_last
-from rushlight._kernels.window import Window
+from rushlight._kernels.window import Window, long_axes
 from tests.kernels.compare import assert_matches_twin, random_array
 
 CHANNELS = st.sampled_from([1, 2, 3, 5, 8, 16, 17, 24, 33, 70])
@@ -58,6 +58,32 @@ def test_convolution(window, batch, inputs, outputs, groups, last):
 @given(windows(), st.integers(1, 3), CHANNELS, st.sampled_from([(1, 1), (1, 1), (1, 2), (4, 4)]), st.booleans())
 def test_convolution_with_many_small_groups(window, batch, groups, channels, last):
     check_convolution(window, batch, *channels, groups, last)
+
+
+@settings(max_examples=60)
+@given(windows(), st.integers(1, 3), CHANNELS, st.sampled_from([1, 2]), st.data())
+def test_input_gradient_by_adding_windows(window, batch, channels, groups, data):
+    axes = tuple(sorted(data.draw(st.sets(st.integers(0, len(window.kernel) - 1), min_size=1))))
+    y, w = (
+        random_array(0, batch, 3 * groups, *window.output_size),
+        random_array(1, 3 * groups, channels, *window.kernel),
+    )
+    bias = random_array(2, channels * groups)
+    expected = conv._input_gradient_twin(y, w, bias, window, groups)
+    np.testing.assert_allclose(
+        conv._add_windows(y, w, bias, window, groups, axes), expected, 0, 1e-5 * abs(expected).max()
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "kernel", "padding", "adds"),
+    [((50, 128), (5, 128), (2, 0), True), ((200, 3), (196, 3), (0, 0), True), ((2, 2), (7, 7), (3, 3), False)],
+)
+def test_a_kernel_as_long_as_its_input(size, kernel, padding, adds):
+    window = Window.over(size, kernel, (1, 1), (1, 1), padding)
+    y, w, axes = np.empty((4, 50, *window.output_size)), np.empty((50, 1, *kernel)), long_axes(window)
+    assert bool(axes and conv._gathering_is_dearer(y, w, window, 1, axes)) == adds
+    check_convolution(window, 4, 1, 50)
 
 
 @settings(max_examples=80)

@@ -6,6 +6,7 @@ indexed (output channel, input channel within the group, ...).
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 
@@ -14,6 +15,7 @@ import numpy as np
 from . import backend
 from .arrays import (
     Array,
+    Shape,
     cast,
     channels_last,
     contiguous,
@@ -26,9 +28,10 @@ from .arrays import (
     zeros,
 )
 from .backend import quiet
+from .elementwise import evaluate
 from .matmul import matmul
 from .primitives import primitive
-from .window import Window, has_wide_gaps, is_oversized
+from .window import Window, has_wide_gaps, is_oversized, long_axes
 
 
 class _Winograd:
@@ -44,6 +47,10 @@ winograd = _Winograd()
 
 # Up to this many channels, the kernels gather from any layout faster than a conversion (layer sweep).
 _FEW_CHANNELS = 4
+# In multiply-adds, what it takes to move an element and to make a call from Python (fitted to random long kernels).
+_MOVE_COST, _CALL_COST = 128, 300_000
+# The most elements of windows that are held before they are added up.
+_MOST_PARTS = 2**25
 
 
 @primitive
@@ -65,11 +72,11 @@ def input_gradient(grad: Array, weight: Array, bias: Array | None, window: Windo
     """Also the transposed convolution of `grad`, which is what takes a bias."""
     if is_half(grad.dtype):
         return cast(input_gradient(widen(grad), widen(weight), _widen_bias(bias), window, groups), grad.dtype)
-    if (
-        not (has_typed_kernels(grad) and weight.size and all(window.input_size))
-        or is_oversized(window)
-        or has_wide_gaps(window)
-    ):
+    if not (has_typed_kernels(grad) and weight.size and all(window.input_size)) or is_oversized(window):
+        return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
+    if (axes := long_axes(window)) and _gathering_is_dearer(grad, weight, window, groups, axes):
+        return _add_windows(grad, weight, bias, window, groups, axes)
+    if has_wide_gaps(window):
         return quiet().run(_input_gradient_twin, grad, weight, bias, window, groups)
     out = empty_channels_last((len(grad), weight.shape[1] * groups, *window.input_size), grad.dtype)
     weight, bias = contiguous(weight), None if bias is None else contiguous(bias)
@@ -87,6 +94,35 @@ def weight_gradient(input: Array, grad: Array, window: Window, groups: int) -> A
     out = empty((grad.shape[1], input.shape[1] // groups, *window.kernel), input.dtype)
     input = _readable(input, out.shape[1], len(out) // groups, window)
     backend.native.conv_weight_gradient(input, channels_last(grad), out, *_geometry(window, groups))
+    return out
+
+
+def _gathering_is_dearer(grad: Array, weight: Array, window: Window, groups: int, axes: Shape) -> bool:
+    """Whether to use `_add_windows`. In the kernels every input visits every tap, though few may meet an output."""
+    phases, rest = math.prod(window.stride), window.pointwise_along(axes)
+    visits = len(grad) * len(weight) * math.prod(window.input_size + window.kernel) / phases
+    gathering = visits * max(weight.shape[1], _FEW_CHANNELS) + _MOVE_COST * phases * sum(window.kernel)
+    products = len(grad) * weight.size * math.prod(window.output_size)
+    parts = len(grad) * groups * weight[0].size / math.prod(rest.kernel) * math.prod(rest.input_size)
+    windows = math.prod(window.output_size[axis] for axis in axes)
+    return parts <= _MOST_PARTS and gathering > 2 * products + _MOVE_COST * parts + _CALL_COST * (windows + 4)
+
+
+def _add_windows(grad: Array, weight: Array, bias: Array | None, window: Window, groups: int, axes: Shape) -> Array:
+    """The input gradient, where the taps along some axes count as channels. Each window is then added to its place."""
+    taps, rest = [window.kernel[axis] for axis in axes], window.pointwise_along(axes)
+    folded = np.moveaxis(weight, [2 + axis for axis in axes], range(2, 2 + len(axes)))
+    parts = input_gradient(grad, contiguous(folded).reshape(len(weight), -1, *rest.kernel), None, rest, groups)
+    parts = parts.reshape(len(grad), -1, *taps, *rest.input_size)
+    out = _filled_with(bias, (*parts.shape[:2], *window.input_size), grad)
+    for reach in itertools.product(*map(window.reaches, axes)):
+        inputs = [slice(None)] * out.ndim
+        outputs: list[int | slice] = [slice(None)] * len(window.kernel)
+        for axis, (place, _, cells) in zip(axes, reach, strict=True):
+            inputs[2 + axis], outputs[axis] = cells, place
+        part = parts[:, :, *[inside for _, inside, _ in reach], *outputs]
+        part = np.moveaxis(part, range(2, 2 + len(axes)), [2 + axis for axis in axes])
+        evaluate(np.add, (target := out[tuple(inputs)], part), (), target)
     return out
 
 

@@ -55,6 +55,18 @@ class Window(NamedTuple):
             max(0, (out - 1) * s + d * (k - 1) + 1 - p - size) for k, s, d, p, size, out in zip(*self, strict=True)
         )
 
+    def pointwise_along(self, axes: Shape) -> Window:
+        """This window, except that along those axes each output has an input of its own."""
+        along = [(1, 1, 1, 0, *2 * [each[-1]]) if a in axes else each for a, each in enumerate(zip(*self, strict=True))]
+        return Window(*zip(*along, strict=True))
+
+    def reaches(self, axis: int) -> Iterator[tuple[int, slice, slice]]:
+        """For each output along one axis, the taps that meet the input, and the inputs that they meet."""
+        kernel, stride, dilation, padding, inputs, outputs = (each[axis] for each in self)
+        # Outputs and taps have the same form, so they can change places.
+        for output, cells, taps in _axis_taps(outputs, dilation, stride, padding, inputs, kernel):
+            yield output, taps, cells
+
     def taps(self) -> Iterator[tuple[Shape, Key, Key]]:
         """For each tap of the kernel, the inputs that it reads and the outputs that read them."""
         for reach in itertools.product(*(_axis_taps(*axis) for axis in zip(*self, strict=True))):
@@ -81,6 +93,16 @@ def has_wide_gaps(window: Window) -> bool:
     """
     between_taps = math.prod(-(-d // s) for k, s, d in zip(*window[:3], strict=True) if k > 1 and s > 1)
     return between_taps > _MOST_WASTE or math.prod(window.stride) > _MOST_WASTE * math.prod(window.kernel)
+
+
+@functools.lru_cache(maxsize=1024)  # of six short tuples each
+def long_axes(window: Window) -> Shape:
+    """Those along which the kernel fits the input, and has at least twice as many taps as there are outputs."""
+    return tuple(
+        axis
+        for axis, (kernel, _, dilation, _, inputs, outputs) in enumerate(zip(*window, strict=True))
+        if 2 * outputs <= kernel and (kernel - 1) * dilation < inputs
+    )
 
 
 def _axis_taps(
