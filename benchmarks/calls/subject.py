@@ -2,7 +2,7 @@
 
 import time
 
-from benchmarks.calls import cases, everyday, indexing, linalg, sampling, transforms
+from benchmarks.calls import cases, everyday, indexing, linalg, sampling, transforms, unusual
 
 SECONDS_PER_TURN = 0.015
 FEWEST_CALLS = 3
@@ -11,7 +11,7 @@ MOST_SECONDS = 1.0
 
 CALLS = {
     f"{table.__name__.rpartition('.')[2]}.{family}.{name}": make
-    for table in (everyday, indexing, linalg, sampling, transforms)
+    for table in (everyday, indexing, linalg, sampling, transforms, unusual)
     for family, members in table.FAMILIES.items()
     for name, make in members.items()
 }

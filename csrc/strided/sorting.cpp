@@ -84,6 +84,21 @@ struct RowSorter {
   SortWords sort;
 };
 
+constexpr Index kMostRanked = 12;
+
+// Each element goes behind as many others as rank before it, which takes no branch.
+template <class Number>
+void rank_few(const Number* values, Index count, Word flip, std::int64_t* out) {
+  Word keys[kMostRanked];
+  for (Index i = 0; i < count; ++i) keys[i] = key_of(values[i]) ^ flip;
+  for (Index i = 0; i < count; ++i) {
+    Index rank = 0;
+    for (Index j = 0; j < i; ++j) rank += keys[j] <= keys[i];
+    for (Index j = i + 1; j < count; ++j) rank += keys[j] < keys[i];
+    out[rank] = i;
+  }
+}
+
 // Several searches advance together and without branches, so that none waits for its own load.
 // They probe where PyTorch does, which decides the result in a sequence with a NaN.
 template <int Together, bool Right, class Number>
@@ -123,6 +138,10 @@ void argsort(const Number* values, Index rows, Index columns, bool descending, S
              std::int64_t* out) {
   in_parts(rows, tasks_worth(kCost * rows * columns), [=](Index first, Index end) {
     for (Index row = first; row < end; ++row) {
+      if (columns <= kMostRanked) {
+        rank_few(values + row * columns, columns, -Word{descending}, out + row * columns);
+        continue;
+      }
       Word* positions = reinterpret_cast<Word*>(out + row * columns);
       for (Index i = 0; i < columns; ++i) positions[i] = i;
       RowSorter<Number>{values + row * columns, -Word{descending}, bit_width(columns - 1), sort}(

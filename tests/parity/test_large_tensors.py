@@ -30,6 +30,8 @@ CASES = """
     F.prelu(x.view(4, 30, 100), x[0, :30]); F.unfold(x.view(2, 3, 40, 50), (4, 3), 2, 0, (9, 6)); F.unfold(x.T.view(1, 100, 120), 3); F.fold(x.view(4, 30, 100), (21, 32), (2, 3), stride=(2, 3))
     lib.cdist(x[:50], x[50:], 1); lib.cdist(x.view(6, 20, 100), x[100:] + 1); F.pdist(x); lib.trapezoid(x, dx=0.3); lib.gradient(x, spacing=0.3, edge_order=2); lib.arange(7, -90_000, -3, dtype=lib.int32)
     ties.byte().view(40, 100, 3).flip(1); ties.short().view(-1, 4, 3).rot90(); x.view(-1, 40, 3).flip(0, 1); ties.char().view(-1, 3).sum(1); (ties > 0).view(-1, 3).all(1); lib.cat([ties.byte().view(-1, 3)] * 3, 1)
+    F.group_norm(x.repeat(3, 1), 5, x[0], x[1]); F.group_norm(x.repeat(3, 1).view(-1, 20, 3), 4, x[1, :20]); F.group_norm(x.repeat(3, 1).view(-1, 3, 5, 8), 1, x[0, :3]).relu_(); F.group_norm(x.repeat(3, 1), 2)
+    ties.view(-1, 12).sort(stable=True); odd.view(-1, 5).sort(descending=True, stable=True); x.view(-1, 4).median(1); odd.view(3, -1).nanmedian(0)[0].detach(); F.avg_pool2d(x.view(2, 3, 40, 50), (2, 4), 2); F.avg_pool2d(x.view(20, 30, 4, 5), (4, 5))
     lib.tril_indices(130, 90, 7); lib.triu_indices(90, 130, -2); lib.combinations(x[0, :20], 4); lib.combinations(x[0, :9], 3, True); lib.combinations(x[0, :2], 4)
     lib.multinomial(x.exp().flatten(), 70, generator=lib.manual_seed(1)); lib.multinomial(x.exp(), 30, True, generator=lib.manual_seed(1))
     lib.view_as_real(lib.complex(x, ties).sum(1)); lib.view_as_real(-lib.complex(x, ties).cumsum(1)); lib.complex(x, ties).angle(); lib.view_as_real(lib.complex(x, odd).detach().nan_to_num(1, 2, 3))

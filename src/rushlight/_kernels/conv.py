@@ -105,7 +105,7 @@ def _gathering_is_dearer(grad: Array, weight: Array, window: Window, groups: int
     products = len(grad) * weight.size * math.prod(window.output_size)
     parts = len(grad) * groups * weight[0].size / math.prod(rest.kernel) * math.prod(rest.input_size)
     windows = math.prod(window.output_size[axis] for axis in axes)
-    return parts <= _MOST_PARTS and gathering > 2 * products + _MOVE_COST * parts + _CALL_COST * (windows + 4)
+    return bool(parts <= _MOST_PARTS and gathering > 2 * products + _MOVE_COST * parts + _CALL_COST * (windows + 4))
 
 
 def _add_windows(grad: Array, weight: Array, bias: Array | None, window: Window, groups: int, axes: Shape) -> Array:

@@ -14,12 +14,16 @@ from ..._core.writes import check_writable
 from ..._kernels import channel_norm, row_norm
 from ..._kernels.arrays import Array, Shape, as_rows, is_half
 from ..checks import require_floating, require_same_type
-from ..layout import like_images
+from ..layout import like_images, suggests_channels_last
+from ..linalg.matmul import with_shape
 from ..promotion import widened
 from .convolution import sum_per_channel
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
+
+# With fewer elements, one call of a kernel is quicker than several ops.
+_LEAST_FOR_ROWS = 2**15
 
 
 def batch_norm(
@@ -104,6 +108,8 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
 
     if input._array.size == 0:
         return composite(input, weight, bias)
+    if _has_few_pixels(input):
+        return _normalize_groups_as_rows(input, groups, weight, bias, eps)
     # If this is a copy, keeping it saves the gradient a second transpose.
     writes = input._storage.writes()
     images, affine = channel_norm.readable(input._array, groups)[0], (array_of(weight), array_of(bias))
@@ -111,6 +117,28 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
     result = like_images(values, input)
     record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite, images)
     return result
+
+
+def _has_few_pixels(images: Tensor) -> bool:
+    """Whether the kernel of group norm would spend its time on each channel's statistics, or on empty lanes."""
+    array = images._array
+    if array.size < _LEAST_FOR_ROWS or not array.flags.c_contiguous or suggests_channels_last(images):
+        return False
+    return math.prod(array.shape[2:]) <= (127 if array.shape[1] < 8 else 4)
+
+
+def _normalize_groups_as_rows(
+    input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
+) -> Tensor:
+    rows = widened(input).reshape(len(input) * groups, -1)
+    result = with_shape(normalize_rows(rows, 1, None, None, eps, centres=True), input._array.shape)
+    # Written out for a whole sample, so that the loops run along more than a few pixels.
+    sample = input.shape[1:]
+    scale, shift = (
+        None if each is None else per_channel(each, input).expand(sample).contiguous() for each in (weight, bias)
+    )
+    result = result if scale is None else result * scale
+    return (result if shift is None else result + shift).to(input.dtype)
 
 
 def normalize_rows(

@@ -103,6 +103,9 @@ def avg_pool(
     if divisor_override == 0:
         raise RuntimeError(f"{name}: divisor_override must not be zero")
     window = _window(name, input._array.shape[2:], kernel_size, stride, padding, 1, ceil_mode)
+    is_whole = window.kernel == window.input_size and not any(window.padding) and set(window.output_size) == {1}
+    if is_whole and input.is_floating_point() and divisor_override is None:
+        return laid_out(input.mean(tuple(range(2, 2 + axes)), keepdim=True), _pooled_order(input))
     return _avg_pool(input, window, divisor_override or _cells(window, count_include_pad))
 
 
@@ -110,11 +113,14 @@ def _avg_pool(input: Tensor, window: Window, divisor: int | Array) -> Tensor:
     """The sum over each window is a depthwise convolution with ones."""
     wide = widened(input) if input.is_floating_point() else input.long()
     channels = input.shape[1]
-    ones = broadcast(np.array(1, wide._array.dtype), (channels, 1, *window.kernel))
-    sums = convolve(wide, wrap(ones), window, channels)
-    counts = divisor if isinstance(divisor, int) else wrap(cast(divisor, wide._array.dtype))
-    means = sums.div(counts, rounding_mode=None if input.is_floating_point() else "trunc").to(input.dtype)
-    return laid_out(means, _pooled_order(input))
+    # A power of two divides exactly, so the weights can do it, which saves a pass.
+    is_exact = isinstance(divisor, int) and divisor.bit_count() == 1 and input.is_floating_point()
+    weights = broadcast(np.array(1 / divisor if is_exact else 1, wide._array.dtype), (channels, 1, *window.kernel))
+    result = convolve(wide, wrap(weights), window, channels)
+    if not is_exact:
+        counts = divisor if isinstance(divisor, int) else wrap(cast(divisor, wide._array.dtype))
+        result = result.div(counts, rounding_mode=None if input.is_floating_point() else "trunc")
+    return laid_out(result.to(input.dtype), _pooled_order(input))
 
 
 def _pooled_order(input: Tensor) -> Order | None:

@@ -16,6 +16,7 @@ from ..._core.writes import check_no_overlap, into_out
 from ..._kernels import quiet
 from ..._kernels import sorting as kernel
 from ..._kernels.arrays import Array, as_array, cast, widen
+from ..._kernels.value_checks import has_no_zero
 from .. import return_types
 from ..index.gather import take_along
 from ..layout import like_operands
@@ -135,12 +136,16 @@ def _overall_median(name: str, input: Tensor, keepdim: bool, out: Sequence[Tenso
 def _median_along(name: str, input: Tensor, dim: int, keepdim: bool, skip_nan: bool) -> tuple[Tensor, Tensor]:
     _refuse_bool(name, input)
     array, axis = filled_axis(name, input, dim)
-    numbers = (~np.isnan(array)).sum(axis, keepdims=True)
-    ranks = np.maximum(numbers - 1, 0) // 2
-    if not skip_nan:
-        # The first NaN ranks just after the numbers.
-        ranks = np.where(numbers < array.shape[axis], numbers, ranks)
-    indices = np.take_along_axis(kernel.argsort(array, axis), ranks, axis)
+    order, is_number = kernel.argsort(array, axis), ~np.isnan(array)
+    if has_no_zero(is_number):
+        indices = order.take([(array.shape[axis] - 1) // 2], axis)
+    else:
+        numbers = is_number.sum(axis, keepdims=True)
+        ranks = np.maximum(numbers - 1, 0) // 2
+        if not skip_nan:
+            # The first NaN ranks just after the numbers.
+            ranks = np.where(numbers < array.shape[axis], numbers, ranks)
+        indices = np.take_along_axis(order, ranks, axis)
     return take_along(f"{name.title()}Backward1", input, indices, axis, squeeze=not keepdim)
 
 
