@@ -16,6 +16,14 @@ void reverse_bytes(char* out, const char* last, Index length) {
   for (; i < length; ++i) out[i] = last[-i];
 }
 
+// Each but the two ends moves as four bytes, of which the next overwrites the last.
+void reverse_pixels(char* out, const char* last, Index length) {
+  std::memcpy(out, last, 3);
+#pragma GCC unroll 4
+  for (Index i = 1; i < length - 1; ++i) std::memcpy(out + 3 * i, last - 3 * i, 4);
+  std::memcpy(out + 3 * (length - 1), last - 3 * (length - 1), 3);
+}
+
 // The usual steps are constants in a loop of their own, which the compiler turns into vectors.
 template <class To, class From, bool IsCopy, class Convert>
 void map_block(const Block block, [[maybe_unused]] Convert convert) {
@@ -37,7 +45,9 @@ void map_block(const Block block, [[maybe_unused]] Convert convert) {
     if (step[0] == kTo && step[1] == kFrom) {
       IsCopy ? void(std::memcpy(out, source, length * kTo)) : loop(kTo, kFrom);
     } else if (IsCopy && step[0] == kTo && step[1] == -kFrom) {
-      kTo == 1 ? reverse_bytes(out, source, length) : loop(kTo, -kFrom);
+      kTo == 1   ? reverse_bytes(out, source, length)
+      : kTo == 3 ? reverse_pixels(out, source, length)
+                 : loop(kTo, -kFrom);
     } else if (step[0] == kTo && step[1] == 0) {
       loop(kTo, 0);
     } else {

@@ -167,15 +167,16 @@ def test_signs_and_comparisons_of_every_value(dtype, kernels):
 
 
 @pytest.mark.parametrize("function", [np.add, np.subtract, np.multiply, np.divide])
-def test_bfloat16_arithmetic_on_every_value(function):
+@narrow_types
+def test_arithmetic_on_every_value(function, dtype):
     def apply(x, y):
         rows = x.reshape(-1, 128)[:, :77]
         pairs = (x[1:], y[:-1]), (x, 1.7), (0.3, x), (rows, y[16_000:16_077]), (rows, rows[:, 5:6])
         in_place = elementwise.evaluate(function, (target := x.copy(), y), (), target)
         return [in_place, *(elementwise.evaluate(function, each) for each in pairs)]
 
-    values = every_value(bfloat16)
-    check(apply, np.dtype(bfloat16), values, np.random.default_rng(0).permutation(values), twin=False)
+    values = every_value(dtype)
+    check(apply, dtype, values, np.random.default_rng(0).permutation(values), twin=False)
 
 
 @every_type

@@ -3,9 +3,9 @@
 
 #include "../simd/lanes.h"
 #include "../simd/real_math.h"
-#include "bfloat16_pairs.h"
 #include "copy.h"
 #include "formulas.h"
+#include "narrow_arithmetic.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 

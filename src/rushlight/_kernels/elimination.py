@@ -20,6 +20,9 @@ _PANEL = 8
 # Bunch and Kaufman's threshold, at which elements grow least.
 _ALPHA = (1 + math.sqrt(17)) / 8
 
+# Up to this size, LAPACK solves one complex system faster on one thread than our kernels do on two.
+_MOST_ALONE = 512
+
 
 def _magnitude(values: Array) -> Array:
     """The measure by which LAPACK chooses a pivot."""
@@ -98,7 +101,9 @@ def lu_solve(packed: Array, pivots: Array, known: Array, *, transposed: bool) ->
 
 def solve_if_regular(matrices: Array, known: Array) -> Array | None:
     """Faster than the twins of `lu` and `lu_solve`, but it cannot tell where a matrix is singular."""
-    if has_kernels(matrices.real) and matrices.dtype.kind == "c":
+    # As real systems, complex ones take twice the arithmetic, which pays only where threads and lanes share it.
+    is_shared = matrices.size > matrices.shape[-1] ** 2 or matrices.shape[-1] > _MOST_ALONE
+    if is_shared and has_kernels(matrices.real) and matrices.dtype.kind == "c":
         packed, pivots, info = lu(as_real_factor(matrices.mT).mT)
         if info.any():
             return None

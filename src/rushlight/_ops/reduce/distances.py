@@ -88,6 +88,9 @@ def _by_kernel(x1: Tensor, x2: Tensor, is_euclidean: bool) -> Tensor:
         return (weights.unsqueeze(-1) * (gaps if is_euclidean else gaps.sign())).sum(-2)
 
     result = wrap(distances.between(x1._array, x2._array, is_euclidean))
+    if x1 is x2:
+        rule = x1, lambda grad, x, lengths: by_first(grad + grad.mT, x, x, lengths), x1, result
+        return record("CdistBackward0", result, rule)
     return record(
         "CdistBackward0",
         result,
