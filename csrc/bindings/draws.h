@@ -11,6 +11,12 @@ inline Twister& twister_of(const Words& state) {
 }
 
 inline void bind_draws(nanobind::module_& module) {
+  module.def("seed_twister", [](std::uint32_t seed, Words state) {
+    Twister& twister = twister_of(state);
+    for (std::uint32_t i = 0; i < kTwisterWords; seed = 1812433253 * (seed ^ seed >> 30) + ++i)
+      twister.words[i] = seed;
+    twister.used = kTwisterWords;
+  });
   // Draws keep the GIL, which is what guards the generator's state.
   module.def("random_words", [](Words state, Words out) {
     kernels().random_words(twister_of(state), out.count(), out.contiguous());

@@ -11,6 +11,7 @@ import numpy as np
 from ._base import dtypes
 from ._core.sparse_array import is_sparse
 from ._functions import as_tensor
+from ._kernels import quiet
 from ._tensor import Tensor
 
 __all__ = ["assert_allclose", "assert_close"]
@@ -69,7 +70,9 @@ def assert_close(
                 ours, theirs = (each.stride() if name == "stride" else getattr(each, name) for each in (a, b))
                 if checked and ours != theirs:
                     raise fail(f"The values for attribute '{name}' do not match: {ours} != {theirs}.")
-            if not (a.is_meta or b.is_meta) and (problem := _difference(*_comparable(a, b), rtol, atol, equal_nan)):
+            if a.is_meta or b.is_meta:
+                return
+            if problem := quiet().run(_difference, *_comparable(a, b), rtol, atol, equal_nan):
                 raise fail(problem)
 
     compare(actual, expected, "")
@@ -119,12 +122,11 @@ def _difference(a: Tensor, b: Tensor, rtol: float | None, atol: float | None, eq
     relative = max(_RELATIVE.get(each.dtype.to_real(), 0) for each in (a, b)) if rtol is None else rtol
     absolute = max(_ABSOLUTE.get(each.dtype.to_real(), 0) for each in (a, b)) if atol is None else atol
     got, wanted = (each._array.astype(np.complex128 if each.is_complex() else np.float64) for each in (a, b))
-    with np.errstate(all="ignore"):
-        is_exact = not (relative or absolute or a.is_floating_point() or b.is_floating_point())
-        wrong = a._array != b._array if is_exact else ~np.isclose(got, wanted, relative, absolute, equal_nan)
-        if not wrong.any():
-            return None
-        errors = np.where(wrong, np.abs(got - wanted), 0)
+    is_exact = not (relative or absolute or a.is_floating_point() or b.is_floating_point())
+    wrong = a._array != b._array if is_exact else ~np.isclose(got, wanted, relative, absolute, equal_nan)
+    if not wrong.any():
+        return None
+    errors = np.where(wrong, np.abs(got - wanted), 0)
     worst = tuple(int(index) for index in np.unravel_index(errors.argmax(), errors.shape))
     return (
         f"{'Tensor-likes' if a.ndim else 'Scalars'} are not close!\n\n"

@@ -13,6 +13,9 @@ _WORD = np.dtype(np.uint32)
 
 
 def seeded(seed: int) -> Array:
+    if backend.enabled:
+        backend.native.seed_twister(seed % 2**32, out := np.empty(WORDS + 1, _WORD))
+        return out
     state = [seed % 2**32]
     for position in range(1, WORDS):
         state.append((1812433253 * (state[-1] ^ (state[-1] >> 30)) + position) % 2**32)
