@@ -161,7 +161,12 @@ def test_signs_and_comparisons_of_every_value(dtype, kernels):
     for function in (np.negative, np.absolute):
         assert_identical(elementwise.evaluate(function, [x[1:]]), function(x[1:].astype(np.float32)).astype(dtype))
     for function in (np.less, np.less_equal, np.equal, np.not_equal, np.greater_equal, np.greater):
-        for pair in ((x, y), (x.reshape(-1, 64), y[16_000:16_064]), (x, np.array(0.5, np.float32))):
+        for pair in (
+            (x, y),
+            (x.reshape(-1, 64), y[16_000:16_064]),
+            (x, np.array(0.5, np.float32)),
+            (x, y.astype(np.float32)),
+        ):
             expected = function(*(each.astype(np.float32) for each in pair))
             np.testing.assert_array_equal(elementwise.evaluate(function, pair), expected, strict=True)
 

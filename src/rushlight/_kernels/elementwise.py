@@ -202,7 +202,8 @@ def evaluate(
         if is_half(array.dtype):
             if function in _OUTCOMES and array.size >= LARGE and backend.enabled:
                 truths = quiet().run(KERNELS[formulas.compare], operands, _OUTCOMES[function], None)
-                return ufuncs.call(np.not_equal, truths.view(np.int16), np.zeros((), np.int16))
+                bits = truths.view(f"i{truths.itemsize}")
+                return ufuncs.call(np.not_equal, bits, np.zeros((), bits.dtype))
             return _in_float32(function, operands, parameters, array.dtype)
     if function is np.negative and arrays[0].dtype.kind == "c" and arrays[0].size >= LARGE:
         return from_pairs(evaluate(function, [as_pairs(arrays[0])]))

@@ -154,5 +154,5 @@ def angle(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     def derivative(grad: Tensor, z: Tensor) -> Tensor:
         return grad * 1j * z / z.abs().square().masked_fill(z == 0, 1)
 
-    result = like_operands(wrap(evaluate(np.arctan2, (input._array.imag, input._array.real))), input)
+    result = wrap(evaluate(np.arctan2, (input._array.imag, input._array.real)))
     return into_out(record("AngleBackward0", result, (input, derivative, input)), out)

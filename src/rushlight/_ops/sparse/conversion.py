@@ -19,7 +19,7 @@ from ..._core.sparse_array import is_sparse
 from ..._core.tensor_base import wrap, wrap_shared
 from ..._kernels import sparse as kernel
 from ..._kernels.along_axis import pick
-from ..._kernels.arrays import cast, copy, zeros
+from ..._kernels.arrays import cast, contiguous, copy, zeros
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..._kernels.primitives import has_values
 from ..._kernels.sparse_pattern import INT64, Order, Pattern
@@ -101,7 +101,7 @@ def _from_dense(self: Tensor, layout: layout, sparse_dim: int) -> Tensor:
         is_stored = np.asarray(is_stored.any(tuple(range(sparse_dim, array.ndim))))
     coordinates = coordinates_of_nonzero(is_stored) if sparse_dim else np.argwhere(is_stored).T
     pattern = Pattern(coordinates, array.shape[:sparse_dim], Order.BY_ROWS)
-    values = pick(array, (is_stored,)) if sparse_dim else array[is_stored]
+    values = contiguous(pick(array, (is_stored,)) if sparse_dim else array[is_stored])
     return passing_on("ToSparseBackward1", arranged(layout, pattern, values), (self, lambda grad: grad.to_dense()))
 
 
