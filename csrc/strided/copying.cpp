@@ -50,6 +50,11 @@ void map_block(const Block block, [[maybe_unused]] Convert convert) {
                  : loop(kTo, -kFrom);
     } else if (step[0] == kTo && step[1] == 0) {
       loop(kTo, 0);
+    } else if (IsCopy) {
+      // So short a loop would run at half the speed whenever it crossed a cache line of the code.
+#pragma GCC unroll 4
+      for (Index i = 0, end = length, to = step[0], from = step[1]; i < end; ++i)
+        std::memcpy(out + i * to, source + i * from, kTo);
     } else {
       loop(step[0], step[1]);
     }
