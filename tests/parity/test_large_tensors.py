@@ -25,7 +25,7 @@ CASES = """
     ties.view(3, -1).topk(9); ties.view(3, -1).topk(62, largest=False); ties.view(-1, 4).max(1); ties.int().view(40, 3, 100).argmin(1); odd.view(-1, 3).argmax(1)
     (1 + x / 50).prod(); (1 + x / 50).prod(0); x.view(-1, 3).prod(1); ties.long().view(-1, 2).repeat(2, 1).prod(1); odd.view(-1, 4).amin(1).detach(); ties.int().repeat(4, 1).aminmax(keepdim=True)
     odd.nansum(1); odd.view(-1, 6).logsumexp(1).detach(); (9 * x).logcumsumexp(1); x.double().cumsum(1); x.view(-1, 2).cumsum(0); x.view(-1, 2).sum(0); x.view(-1, 2).var(0)
-    (9 * x).sinh(); (9 * x).cosh(); (99 * x).asinh(); (1 + x.exp()).acosh(); (x / 5).atanh(); x.pow(-1); x.pow(-2); x.pow(1); x.double().abs().pow(1.7); odd.angle(); x.round(decimals=2); (99 * x).round(decimals=-1)
+    (9 * x).sinh(); (9 * x).cosh(); (99 * x).asinh(); (1 + x.exp()).acosh(); (x / 5).atanh(); x.pow(-1); x.pow(-2); x.pow(1); x.double().abs().pow(1.7); odd.angle(); x.double().round(decimals=400); x.round(decimals=2); (99 * x).round(decimals=-1)
     x.repeat(7, 1).abs().pow(x[0]); 2 ** x.repeat(7, 1); odd.repeat(7, 1) > 0.5; odd.repeat(7, 1).logical_and(ties[0]); odd.bfloat16() != 0.1; odd.half() <= x.half(); 100 - ties.byte().repeat(12, 1) * 3
     F.prelu(x.view(4, 30, 100), x[0, :30]); F.unfold(x.view(2, 3, 40, 50), (4, 3), 2, 0, (9, 6)); F.unfold(x.T.view(1, 100, 120), 3); F.fold(x.view(4, 30, 100), (21, 32), (2, 3), stride=(2, 3))
     lib.cdist(x[:50], x[50:], 1); lib.cdist(x.view(6, 20, 100), x[100:] + 1); F.pdist(x); lib.trapezoid(x, dx=0.3); lib.gradient(x, spacing=0.3, edge_order=2); lib.arange(7, -90_000, -3, dtype=lib.int32)

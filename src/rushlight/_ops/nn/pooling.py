@@ -110,7 +110,7 @@ def avg_pool(
 
 
 def _avg_pool(input: Tensor, window: Window, divisor: int | Array) -> Tensor:
-    """The sum over each window is a depthwise convolution with ones."""
+    """A depthwise convolution whose weights are all equal."""
     wide = widened(input) if input.is_floating_point() else input.long()
     channels = input.shape[1]
     # A power of two divides exactly, so the weights can do it, which saves a pass.

@@ -10,6 +10,7 @@ import numpy as np
 from ..._core.recording import identity, record, require_tensor
 from ..._core.tensor_base import peek
 from ..._core.writes import in_place, into_out, zero_gradient
+from ..._kernels import quiet
 from ..checks import no_derivative, require_floating, require_integers, require_some_tensor, require_tensors
 from ..promotion import COMMON, Operand, compute, is_boolean, widened
 from .arithmetic import check_integer_division, div
@@ -43,7 +44,7 @@ def round(input: Tensor, *, decimals: int = 0, out: Tensor | None = None) -> Ten
     if decimals == 0:
         return into_out(_rounded("Round", np.rint, input), out)
     require_floating("round with decimals", input)
-    x, scale = widened(peek(input)), 10.0 ** min(abs(decimals), 308)
+    x, scale = widened(peek(input)), float(quiet().run(np.power, 10.0, abs(decimals)))
     values = (x * scale).round_().div_(scale) if decimals > 0 else (x / scale).round_().mul_(scale)
     return into_out(record("RoundBackward1", values.to(input.dtype), (input, zero_gradient)), out)
 
