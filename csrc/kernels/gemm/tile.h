@@ -97,17 +97,62 @@ struct PanelOfRuns {
   bool accumulate;
 };
 
+template <class Element, int Rows>
+ALWAYS_INLINE void find_rows(Element* (&rows)[Rows], Element* start, Stepped offsets, Index first) {
+  UNROLL for (int r = 0; r < Rows; ++r)
+    rows[r] = r == 0 ? start + offsets[first] : rows[r - 1] + offsets.step;
+}
+
+template <class Element, int Rows>
+ALWAYS_INLINE void find_rows(Element* (&rows)[Rows], Element* start, Listed offsets, Index first) {
+  UNROLL for (int r = 0; r < Rows; ++r)
+    rows[r] = start + offsets[first + r];
+}
+
+// The epilogue: adds the bias or what `out` holds, and stores. A shallow tile spends a fifth of its
+// time here, so each choice is made once for all the rows.
+template <int Rows, int Vectors, class AnyPanel>
+ALWAYS_INLINE void store_tile(const AnyPanel& panel, Index first_row,
+                              Vector (&sums)[Rows][Vectors]) {
+  constexpr int kLast = Vectors - 1;
+  const Index last_lanes = panel.columns - kLast * kLanes;
+  const auto lanes = [=](int v) INLINE_LAMBDA { return v < kLast ? kLanes : last_lanes; };
+  Real* out[Rows];
+  find_rows(out, panel.out, panel.out_rows, first_row);
+  if (panel.accumulate) {
+    UNROLL for (int r = 0; r < Rows; ++r) {
+      UNROLL for (int v = 0; v < Vectors; ++v)
+        sums[r][v] += load(out[r] + v * kLanes, lanes(v));
+    }
+  } else if (panel.bias != nullptr) {
+    UNROLL for (int v = 0; v < Vectors; ++v) {
+      const Vector bias = load(panel.bias + v * kLanes, lanes(v));
+      UNROLL for (int r = 0; r < Rows; ++r)
+        sums[r][v] += bias;
+    }
+  }
+  Vector last[Rows];
+  UNROLL for (int r = 0; r < Rows; ++r) {
+    UNROLL for (int v = 0; v < kLast; ++v)
+      store(out[r] + v * kLanes, sums[r][v]);
+    out[r] += kLast * kLanes;
+    last[r] = sums[r][kLast];
+  }
+  store_each(out, last, last_lanes);
+}
+
 template <int Rows, int Vectors, bool Prefetches, class AnyPanel>
 ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const Real* prefetch = nullptr,
                              Index prefetch_step = 0) {
-  const Real* left[Rows];
+  const Real *left[Rows], *out[Rows];
+  find_rows(left, panel.left, panel.left_rows, first_row);
+  find_rows<const Real>(out, panel.out, panel.out_rows, first_row);
   Vector sums[Rows][Vectors];
   UNROLL for (int r = 0; r < Rows; ++r) {
-    left[r] = panel.left + panel.left_rows[first_row + r];
     keep_in_register(left[r]);
     // Waiting for these lines at the end cost a third of a shallow product's time (gpt).
     UNROLL for (int column = 0; column < Vectors * kLanes; column += kLineElements)
-      __builtin_prefetch(panel.out + panel.out_rows[first_row + r] + column, 1);
+      __builtin_prefetch(out[r] + column, 1);
     UNROLL for (int v = 0; v < Vectors; ++v)
       sums[r][v] = Vector{};
   }
@@ -129,23 +174,7 @@ ALWAYS_INLINE void gemm_tile(const AnyPanel& panel, Index first_row, const Real*
         sums[r][v] = multiply_add(element, right[v], sums[r][v]);
     }
   });
-
-  const Index last_lanes = panel.columns - (Vectors - 1) * kLanes;
-  const auto lanes = [=](int v) INLINE_LAMBDA { return v < Vectors - 1 ? kLanes : last_lanes; };
-  const bool accumulate = panel.accumulate;
-  const Real* const bias = panel.bias;
-  Real* out[Rows];
-  UNROLL for (int r = 0; r < Rows; ++r) {
-    out[r] = panel.out + panel.out_rows[first_row + r];
-    if (const Real* start = accumulate ? out[r] : bias) {
-      UNROLL for (int v = 0; v < Vectors; ++v)
-        sums[r][v] += load(start + v * kLanes, lanes(v));
-    }
-  }
-  UNROLL for (int r = 0; r < Rows; ++r) {
-    UNROLL for (int v = 0; v < Vectors; ++v)
-      store(out[r] + v * kLanes, sums[r][v], lanes(v));
-  }
+  store_tile(panel, first_row, sums);
 }
 
 // Covers the rows from `row` on with tiles of `Rows`, and what is left with one shorter tile.

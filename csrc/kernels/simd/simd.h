@@ -121,27 +121,45 @@ ALWAYS_INLINE Vector load(const Real* source, Index count) {
 #endif
 }
 
-ALWAYS_INLINE void store(Real* target, Vector value, Index count) {
-  if (count >= kLanes) return store(target, value);
+// The first `count` lanes of several vectors.
+template <int Vectors>
+ALWAYS_INLINE void store_each(Real* const (&targets)[Vectors], const Vector (&values)[Vectors],
+                              Index count) {
+  const auto each = [](const auto& body) INLINE_LAMBDA {
+    UNROLL for (int i = 0; i < Vectors; ++i)
+      body(i);
+  };
+  if (count >= kLanes) return each([&](int i) INLINE_LAMBDA { store(targets[i], values[i]); });
 #if defined(__AVX512F__)
-  X86_FOR_REAL(_mm512_mask_storeu)(target, (1u << count) - 1, value);
+  each([&](int i) INLINE_LAMBDA {
+    X86_FOR_REAL(_mm512_mask_storeu)(targets[i], (1u << count) - 1, values[i]);
+  });
 #elif defined(RUSHLIGHT_AVX2)
   // AVX2's masked store is microcoded on AMD, so the lanes go out in halves, quarters and singles.
-  float* const words = reinterpret_cast<float*>(target);
+  const auto words = [&](int i) INLINE_LAMBDA { return reinterpret_cast<float*>(targets[i]); };
   count *= sizeof(Real) / sizeof(float);
-  __m128 part = _mm256_castps256_ps128(__m256(value));
+  __m128 parts[Vectors];
+  each([&](int i) INLINE_LAMBDA { parts[i] = _mm256_castps256_ps128(__m256(values[i])); });
   if (count & 4) {
-    _mm_storeu_ps(words, part);
-    part = _mm256_extractf128_ps(__m256(value), 1);
+    each([&](int i) INLINE_LAMBDA {
+      _mm_storeu_ps(words(i), parts[i]);
+      parts[i] = _mm256_extractf128_ps(__m256(values[i]), 1);
+    });
   }
   if (count & 2) {
-    _mm_storeu_si64(words + (count & 4), _mm_castps_si128(part));
-    part = _mm_movehl_ps(part, part);
+    each([&](int i) INLINE_LAMBDA {
+      _mm_storeu_si64(words(i) + (count & 4), _mm_castps_si128(parts[i]));
+      parts[i] = _mm_movehl_ps(parts[i], parts[i]);
+    });
   }
-  if (count & 1) store_one<float>(words + (count & 6), part[0]);
+  if (count & 1) each([&](int i) INLINE_LAMBDA { store_one<float>(words(i) + (count & 6), parts[i][0]); });
 #else
-  store_singly(target, value, count);
+  each([&](int i) INLINE_LAMBDA { store_singly(targets[i], values[i], count); });
 #endif
+}
+
+ALWAYS_INLINE void store(Real* target, Vector value, Index count) {
+  store_each<1>({target}, {value}, count);
 }
 
 // a * b + c. The compiler fuses nothing by itself, so every copy of a loop rounds alike.
@@ -159,6 +177,27 @@ ALWAYS_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
 
 ALWAYS_INLINE Vector multiply_add(Real a, Vector b, Vector c) {
   return multiply_add(broadcast(a), b, c);
+}
+
+// Both return `value` when either is NaN. From the plain form, GCC makes a comparison and a blend.
+ALWAYS_INLINE Vector at_least(Vector value, Vector low) {
+#if defined(__AVX512F__)
+  return X86_FOR_REAL(_mm512_maskz_max)((1u << kLanes) - 1, low, value);
+#elif defined(RUSHLIGHT_AVX2)
+  return X86_FOR_REAL(_mm256_max)(low, value);
+#else
+  return low > value ? low : value;
+#endif
+}
+
+ALWAYS_INLINE Vector at_most(Vector value, Vector high) {
+#if defined(__AVX512F__)
+  return X86_FOR_REAL(_mm512_maskz_min)((1u << kLanes) - 1, high, value);
+#elif defined(RUSHLIGHT_AVX2)
+  return X86_FOR_REAL(_mm256_min)(high, value);
+#else
+  return high < value ? high : value;
+#endif
 }
 
 ALWAYS_INLINE Vector sqrt(Vector value) {

@@ -7,9 +7,6 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 constexpr float kInfinity = __builtin_inff();
 
-// Both return `value` when it is NaN.
-ALWAYS_INLINE Vector at_least(Vector value, Vector low) { return low > value ? low : value; }
-ALWAYS_INLINE Vector at_most(Vector value, Vector high) { return high < value ? high : value; }
 ALWAYS_INLINE Vector abs(Vector value) { return from_bits(bits(value) & 0x7fffffff); }
 
 ALWAYS_INLINE Vector zero_below(Vector x, float least) { return abs(x) < least ? Vector{} : x; }
@@ -32,7 +29,8 @@ struct SplitExp {
   Vector fraction;
 };
 
-// x = n ln 2 + r with |r| <= ln 2 / 2, where Taylor's series needs seven terms.
+// x = n ln 2 + r with |r| <= ln 2 / 2, where the polynomial was fitted to a relative error
+// of 1.3e-8.
 ALWAYS_INLINE SplitExp split_exp(Vector x) {
   // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
   const Vector rounder = broadcast(12582912.0f);
@@ -40,7 +38,7 @@ ALWAYS_INLINE SplitExp split_exp(Vector x) {
   // ln 2 in two parts, of which the first multiplies any n exactly.
   const Vector r = multiply_add(-1.42860682e-6f, n, multiply_add(-0.693145751953125f, n, x));
   const Vector tail =
-      polynomial(r, {1.0f / 5040, 1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 1.0f / 2});
+      polynomial(r, {0.00138825236f, 0.00836654101f, 0.0416672006f, 0.166665435f, 0.49999997f});
   return {bits(shifted) - bits(rounder), multiply_add(r * r, tail, r)};
 }
 
@@ -60,10 +58,16 @@ ALWAYS_INLINE Vector exp(Vector x) {
 }
 
 // exp(x) for x <= 0, but zero below `lowest`, which keeps what follows clear of subnormal numbers.
+// It is 2^(n + r), with a polynomial in r that was fitted to a relative error of 9e-8. The rounding
+// of log2(e) adds 1.3e-8 |x| to that, which is less than the rounding of x did.
 ALWAYS_INLINE Vector decay(Vector x, float lowest) {
-  const SplitExp split = split_exp(at_least(x, broadcast(lowest)));
-  const Vector scale = power_of_two(split.exponent);
-  return x < lowest ? Vector{} : multiply_add(scale, split.fraction, scale);
+  // This leaves the biased exponent in the low bits.
+  const Vector rounder = broadcast(12582912.0f + 127), floored = at_least(x, broadcast(lowest));
+  const Vector shifted = multiply_add(1.44269504f, floored, rounder);
+  const Vector r = multiply_add(1.44269504f, floored, rounder - shifted);
+  const Vector scale = x < lowest ? Vector{} : from_bits((bits(shifted) & 255) << 23);
+  return scale * polynomial(r, {0.0013264739f, 0.00967151672f, 0.0555073358f, 0.240222424f,
+                                0.693147004f, 1.0f});
 }
 
 // exp(x) - 1 for |x| < 87, which stays accurate near zero.
@@ -169,7 +173,7 @@ ALWAYS_INLINE Normal normal(Vector x) {
   const Vector beyond = bell * t *
                         polynomial(t, {0.0361938852f, -0.15937432f, 0.210111565f, -0.0571610806f,
                                        0.130413103f, 0.0993481561f, 0.120845361f, 0.119623274f});
-  return {0.398942280f * bell, x < 0 ? beyond : 1.0f - beyond};
+  return {0.398942280f * bell, bits(x) < 0 ? beyond : 1.0f - beyond};
 }
 
 // Up to 1 it is x times a polynomial in x^2, fitted to a relative error of 1.3e-9.

@@ -7,9 +7,6 @@ namespace rushlight::RUSHLIGHT_ISA {
 
 constexpr double kInfinity = __builtin_inf();
 
-// Both return `value` when it is NaN.
-ALWAYS_INLINE Vector at_least(Vector value, Vector low) { return low > value ? low : value; }
-ALWAYS_INLINE Vector at_most(Vector value, Vector high) { return high < value ? high : value; }
 ALWAYS_INLINE Vector abs(Vector value) { return from_bits(bits(value) & INT64_MAX); }
 
 ALWAYS_INLINE Vector zero_below(Vector x, double least) { return abs(x) < least ? Vector{} : x; }
