@@ -16,7 +16,8 @@ constexpr Index kQueryBlock = kPanelColumns, kKeyBlock = 12 * kTileRows;
 
 // out (+)= left @ right, where the rows of `right` end in a whole vector.
 inline void multiply_blocks(Matrix<Real> out, Matrix<Real> left, Matrix<Real> right, Index rows,
-                            Index depth, Index columns, bool accumulate) {
+                            Index depth, Index columns, bool accumulate,
+                            Upcoming first_upcoming = {}, Upcoming second_upcoming = {}) {
   for (Index first = 0; first < columns; first += kPanelColumns) {
     multiply_panel(Panel<Stepped>{left.data,
                                   {left.row_step},
@@ -29,7 +30,9 @@ inline void multiply_blocks(Matrix<Real> out, Matrix<Real> left, Matrix<Real> ri
                                   depth,
                                   min(kPanelColumns, columns - first),
                                   accumulate,
-                                  nullptr});
+                                  nullptr,
+                                  {first_upcoming, second_upcoming}});
+    first_upcoming = second_upcoming = {};
   }
 }
 
@@ -40,6 +43,9 @@ class Queries {
   Queries(const Attention<Stored>& attention, Index head, Range range)
       : a_(attention),
         head_(head),
+        sample_(head / a_.heads),
+        head_in_sample_(head % a_.heads),
+        shared_head_(head_in_sample_ / a_.group),
         range_(range),
         columns_(round_up(range.count, kLanes)),
         transposed_(a_.width, columns_),
@@ -57,17 +63,17 @@ class Queries {
     const Block out(a_.value_width, columns_);
     Real peaks[kQueryBlock], totals[kQueryBlock] = {};
     fill_run(peaks, columns_, -kInfinity);
-    const bool drops = a_.kept.data != nullptr;
     for (Index block = 0; block < keys_.count; ++block) {
       const Range keys = keys_[block];
-      score(keys);
+      multiply(keys);
       for (Index q = 0; q < columns_; q += kLanes) {
-        Vector peak = load(peaks + q), total{};
-        for (Index k = 0; k < keys.count; ++k) peak = at_least(peak, load(scores_.at(k, q)));
-        const Vector shift = finite(peak), shrink = decay(load(peaks + q) - shift, kLowestScore);
-        for (Index k = 0; k < keys.count; ++k) {
-          const Vector weight = decay(load(scores_.at(k, q)) - shift, kLowestScore);
-          store(scores_.at(k, q), drops ? weight * load(kept_.at(k, q)) : weight);
+        const Vector peak = at_least(load(peaks + q), score(keys, q)), shift = finite(peak);
+        const Vector shrink = decay(load(peaks + q) - shift, kLowestScore);
+        Vector total{};
+        Real *const scores = scores_.at(0, q), *const kept = dropout_factors(q);
+        for (Index i = 0, step = columns_, end = keys.count * step; i < end; i += step) {
+          const Vector weight = decay(load(scores + i) - shift, kLowestScore);
+          store(scores + i, kept ? weight * load(kept + i) : weight);
           total += weight;
         }
         store(peaks + q, peak);
@@ -75,7 +81,9 @@ class Queries {
         if (block > 0) scale_columns(out, a_.value_width, q, shrink);
       }
       multiply_blocks(out, rows_of(a_.value, keys, a_.value_width).transposed(), scores_,
-                      a_.value_width, keys.count, columns_, block > 0);
+                      a_.value_width, keys.count, columns_, block > 0,
+                      next_head(a_.value, keys, a_.value_width),
+                      next_head(a_.out, keys, a_.value_width));
     }
     for_each_vector(range_.count, [&](Index q, Index lanes) INLINE_LAMBDA {
       // A query that may see nothing gets zeros.
@@ -109,26 +117,32 @@ class Queries {
 
     for (Index block = 0; block < keys_.count; ++block) {
       const Range keys = keys_[block];
-      score(keys);
+      multiply(keys);
       multiply_blocks(by_scores, shared(a_.value, keys), gradient, keys.count, a_.value_width,
-                      columns_, false);
+                      columns_, false, next_head(a_.value, keys, a_.value_width),
+                      next_head(a_.out, keys, a_.value_width));
       for (Index q = 0; q < columns_; q += kLanes) {
         const Vector peak = load(own(a_.peaks) + q, count - q),
                      inverse = load(own(a_.inverses) + q, count - q);
         const Vector mean = load(means + q), scale = broadcast(a_.scale);
-        for (Index k = 0; k < keys.count; ++k) {
-          const Vector weight = decay(load(scores_.at(k, q)) - peak, kLowestScore) * inverse;
-          const Vector kept = a_.kept.data ? load(kept_.at(k, q)) : broadcast(1);
-          store(scores_.at(k, q), weight * kept);
-          store(by_scores.at(k, q), (load(by_scores.at(k, q)) * kept - mean) * weight * scale);
+        score(keys, q);
+        Real *const scores = scores_.at(0, q), *const kept = dropout_factors(q);
+        Real* const slopes = by_scores.at(0, q);
+        for (Index i = 0, step = columns_, end = keys.count * step; i < end; i += step) {
+          const Vector weight = decay(load(scores + i) - peak, kLowestScore) * inverse;
+          const Vector slope = kept ? load(slopes + i) * load(kept + i) : load(slopes + i);
+          store(scores + i, kept ? weight * load(kept + i) : weight);
+          store(slopes + i, (slope - mean) * weight * scale);
         }
       }
       multiply_blocks(shared(by.value, keys), scores_, gradient_rows, keys.count, count,
-                      a_.value_width, true);
+                      a_.value_width, true, next_head(by.out, keys, a_.value_width),
+                      next_head(by.value, keys, a_.value_width));
       multiply_blocks(shared(by.key, keys), by_scores, query_rows, keys.count, count, a_.width,
                       true);
       multiply_blocks(by_query, shared(a_.key, keys).transposed(), by_scores, a_.width, keys.count,
-                      columns_, block > 0);
+                      columns_, block > 0, next_head(by.query, keys, a_.width),
+                      next_head(by.key, keys, a_.width));
     }
     unpack(own_rows(by.query), by_query, a_.width);
   }
@@ -136,12 +150,12 @@ class Queries {
  private:
   template <class Element>
   Matrix<Element> own_rows(const Heads<Element>& heads) const {
-    return head_of(heads, head_ / a_.heads, head_ % a_.heads).from_row(range_.first);
+    return head_of(heads, sample_, head_in_sample_).from_row(range_.first);
   }
 
   template <class Element>
   Matrix<Element> shared(const Heads<Element>& heads, Range keys) const {
-    return head_of(heads, head_ / a_.heads, head_ % a_.heads / a_.group).from_row(keys.first);
+    return head_of(heads, sample_, shared_head_).from_row(keys.first);
   }
 
   // Some keys or values in the wide type: where they lie, or widened until the next call.
@@ -154,10 +168,30 @@ class Queries {
     }
   }
 
+  // A head is a short piece of many long rows, which the CPU does not foresee. In self-attention,
+  // each block of queries has its first products prefetch its own rows of the next head (embed).
+  template <class Element>
+  Upcoming next_head([[maybe_unused]] const Heads<Element>& heads, Range keys,
+                     [[maybe_unused]] Index width) const {
+    if (keys.first > 0 || a_.keys != a_.queries || a_.group > 1) return {};
+    if constexpr (std::is_same_v<Element, Real>) {
+      const bool is_last = head_in_sample_ + 1 == a_.heads;
+      const Matrix<Real> next =
+          head_of(heads, sample_ + is_last, is_last ? 0 : head_in_sample_ + 1);
+      return {next.from_row(range_.first).data, divide_up(width, kLineElements), kLineElements,
+              next.row_step};
+    }
+    return {};
+  }
+
   Real* own(Real* statistics) const { return statistics + head_ * a_.queries + range_.first; }
 
+  Real* dropout_factors(Index q) const { return a_.kept.data ? kept_.at(0, q) : nullptr; }
+
   static void scale_columns(const Block& block, Index rows, Index q, Vector factor) {
-    for (Index row = 0; row < rows; ++row) store(block.at(row, q), load(block.at(row, q)) * factor);
+    Real* column = block.at(0, q);
+    for (const Index step = block.row_step; rows > 0; --rows, column += step)
+      store(column, load(column) * factor);
   }
 
   void unpack(Matrix<Stored> target, const Block& source, Index width) const {
@@ -183,31 +217,41 @@ class Queries {
     }
   }
 
-  // Fills `scores_` and `kept_`, with a row for each of these keys.
-  void score(Range keys) const {
+  // Fills `scores_` with products, and `mask_` and `kept_`, with a row for each of these keys.
+  void multiply(Range keys) const {
     if (a_.kept.data != nullptr) spread_kept(keys);
-    multiply_blocks(scores_, rows_of(a_.key, keys, a_.width), transposed_, keys.count, a_.width,
-                    columns_, false);
-    const bool masked = a_.mask.data != nullptr,
-               crosses_diagonal = a_.causal && keys.end() > range_.first + 1;
-    if (masked)
+    if (a_.mask.data != nullptr)
       mask_.pack(own_rows(a_.mask).transposed().from_row(keys.first), keys.count, range_.count);
-    const Vector scale = broadcast(a_.scale);
-    for (Index q = 0; q < columns_; q += kLanes) {
-      const Integers last_visible =
-          lane_numbers() + static_cast<int>(min(range_.first + q - keys.first, kKeyBlock));
-      for (Index k = 0; k < keys.count; ++k) {
-        Vector score = load(scores_.at(k, q)) * scale;
-        if (masked) score += load(mask_.at(k, q));
-        if (crosses_diagonal)
-          score = last_visible < static_cast<int>(k) ? broadcast(-kInfinity) : score;
-        store(scores_.at(k, q), score);
-      }
-    }
+    multiply_blocks(scores_, rows_of(a_.key, keys, a_.width), transposed_, keys.count, a_.width,
+                    columns_, false, next_head(a_.query, keys, a_.width),
+                    next_head(a_.key, keys, a_.width));
+  }
+
+  // Scales and masks the products of one vector of queries, and returns their highest scores.
+  ALWAYS_INLINE Vector score(Range keys, Index q) const {
+    Real *const scores = scores_.at(0, q), *const mask = a_.mask.data ? mask_.at(0, q) : nullptr;
+    const Vector scale = broadcast(a_.scale), lowest = broadcast(-kInfinity);
+    const Index step = columns_;
+    const Index seen_by_all =
+        a_.causal ? clamp(range_.first + q + 1 - keys.first, 0, keys.count) : keys.count;
+    const auto scaled = [=](Index i) INLINE_LAMBDA {
+      return mask ? load(scores + i) * scale + load(mask + i) : load(scores + i) * scale;
+    };
+    Vector peak = lowest;
+    const auto keep = [&](Index i, Vector score) INLINE_LAMBDA {
+      store(scores + i, score);
+      peak = at_least(peak, score);
+    };
+    for (Index k = 0; k < seen_by_all; ++k) keep(k * step, scaled(k * step));
+    const Integers last_visible =
+        lane_numbers() + static_cast<int>(min(range_.first + q - keys.first, kKeyBlock));
+    for (Index k = seen_by_all; k < keys.count; ++k)
+      keep(k * step, last_visible < static_cast<int>(k) ? lowest : scaled(k * step));
+    return peak;
   }
 
   const Attention<Stored> a_;
-  const Index head_;
+  const Index head_, sample_, head_in_sample_, shared_head_;
   const Range range_;
   const Index columns_;
   const Block transposed_, scores_, mask_, kept_, widened_;
