@@ -2,6 +2,7 @@
 #pragma once
 
 #include "depthwise.h"
+#include "depthwise_weight_gradient.h"
 #include "direct.h"
 #include "direct_weight_gradient.h"
 #include "planar.h"

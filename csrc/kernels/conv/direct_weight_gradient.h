@@ -40,8 +40,10 @@ class DirectWeightGradient {
   }
 
  private:
-  // A task's sums stay in the L2 cache, and a box of the gradient in the L1 cache (layer sweep).
-  static constexpr Index kMostRows = 576, kMostColumns = 128, kBoxDepth = 96;
+  // A task's sums stay in the L2 cache, and a box of the gradient in the L1 cache. CPUs with
+  // narrower vectors have smaller L2 caches, and narrower panels (layer sweep, autoencoder).
+  static constexpr Index kMostRows = kVectorBytes == 64 ? 576 : 288, kMostColumns = 128;
+  static constexpr Index kBoxDepth = kVectorBytes == 64 ? 96 : 192;
   // Each part of the depth writes its own copy of the weights, which takes this many to repay.
   static constexpr Index kLeastPartDepth = 512;
 
