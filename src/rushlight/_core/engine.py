@@ -361,10 +361,10 @@ def fit(edge: Edge, grad: Tensor | PartialGradient, source: str) -> Tensor:
         copy_into(whole[grad.key], grad.values._array)
         return wrap(whole)
     have = grad._array.shape
-    if have[1:] == shape and have and not mode.enabled:
-        grad = wrap(reduce.sum_of_rows(grad._array))  # the usual case, a bias
+    extra = len(have) - len(shape)
+    if extra > 0 and have[extra:] == shape and not mode.enabled:
+        grad = wrap(reduce.sum_of_rows(grad._array, extra))  # the usual case, a bias
     elif have != shape:
-        extra = len(have) - len(shape)
         if extra < 0 or any(size not in (1, given) for size, given in zip(shape, have[extra:], strict=True)):
             raise RuntimeError(
                 f"Function {source} returned an invalid gradient: got {list(have)} but expected a shape "

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Callable
 
@@ -17,13 +19,13 @@ from .arrays import (
     as_array,
     as_pairs,
     as_rows,
+    broadcast,
     cast,
     contiguous,
     empty,
     from_pairs,
     has_typed_kernels,
     inverse_permutation,
-    memory_order,
     runs_natively,
     wide_type,
     widen,
@@ -128,43 +130,40 @@ def _by_runs(array: Array, axes: Shape, first: _Kernel, later: _Kernel, *alongsi
     which have the result's shape, in the shape that it writes.
     """
     dtype = wide_type(array.dtype)
-    if len(axes) == array.ndim and array.flags.c_contiguous and not alongside:
-        first(array.reshape(1, -1, 1), out := empty((1, 1), dtype))
-        return out.reshape((1,) * array.ndim)
-    if array.flags.c_contiguous and sorted(axes) == list(range(start := min(axes), end := start + len(axes))):
-        before, after = array.shape[:start], array.shape[end:]
-        out, outer, inner = empty(before + (1,) * len(axes) + after, dtype), math.prod(before), math.prod(after)
-        first(array.reshape(outer, -1, inner), out.reshape(outer, inner), *[as_rows(each, inner) for each in alongside])
-        return out
-
-    order = memory_order(array)
+    order, runs, inverse = _find_runs(array.shape, None if array.flags.c_contiguous else array.strides, tuple(axes))
     result, kernel = contiguous(array.transpose(order)), first
-    shape = list(result.shape)
-    reduced = [axis in axes or array.shape[axis] == 1 for axis in order]
-    end = len(shape)
-    while end > 0:
-        start = end
-        while start > 0 and reduced[start - 1]:
-            start -= 1
-        if math.prod(shape[start:end]) > 1:
-            outer, inner = math.prod(shape[:start]), math.prod(shape[end:])
-            terms, result = result.reshape(outer, -1, inner), empty((outer, inner), dtype)
-            shape[start:end] = [1] * (end - start)
-            kernel(
-                terms, result, *[as_rows(np.broadcast_to(each.transpose(order), shape), inner) for each in alongside]
-            )
-            kernel, alongside = later, ()
-        end = start - 1
-    return result.reshape(shape).transpose(inverse_permutation(order))
+    for outer, inner, shape in runs:
+        terms, result = result.reshape(outer, -1, inner), empty((outer, inner), dtype)
+        if alongside:
+            alongside = tuple([as_rows(broadcast(each.transpose(order), shape), inner) for each in alongside])
+        kernel(terms, result, *alongside)
+        kernel, alongside = later, ()
+    return result.reshape(shape).transpose(inverse)
 
 
-def sum_of_rows(array: Array) -> Array:
-    """`sum` over the first axis, which goes."""
-    if array.ndim == 2 and array.flags.c_contiguous and runs_natively(array):
-        backend.native.sum(array[None], False, out := empty((1, array.shape[1])))
+@functools.lru_cache(maxsize=256)  # of at most 32 shapes of 0.5 kB, and usually of five short ones
+def _find_runs(shape: Shape, strides: Shape | None, axes: Shape) -> tuple[Shape, list[tuple[int, int, Shape]], Shape]:
+    """The axes in memory order; for each run the sizes outside and inside it and the shape left; and the way back."""
+    order = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]) if strides else 0)
+    sizes, runs, end = [shape[axis] for axis in order], [], len(shape)
+    for is_reduced, run in itertools.groupby(reversed(order), lambda axis: axis in axes or shape[axis] == 1):
+        start = end - len(list(run))
+        if is_reduced and math.prod(sizes[start:end]) > 1:
+            sizes[start:end] = [1] * (end - start)
+            runs.append((math.prod(sizes[:start]), math.prod(sizes[end:]), tuple(sizes)))
+        end = start
+    return tuple(order), runs, tuple(inverse_permutation(order))
+
+
+def sum_of_rows(array: Array, dims: int = 1) -> Array:
+    """`sum` over the first `dims` axes, which go."""
+    shape = array.shape[dims:]
+    if array.flags.c_contiguous and runs_natively(array):
+        out = empty((1, math.prod(shape)))
+        backend.native.sum(array.reshape(1, -1, out.size), False, out)
     else:
-        out = sum(array, (0,))
-    return out.reshape(array.shape[1:])
+        out = sum(array, tuple(range(dims)))
+    return out.reshape(shape)
 
 
 @primitive

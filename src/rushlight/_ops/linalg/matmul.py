@@ -56,9 +56,12 @@ def _summed_product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, stack: Sha
     x, y = a._array, b._array
     if x.ndim == 2 or y.ndim == 2 or x.shape[:-2] == stack == y.shape[:-2]:
         return _product("MmBackward0", a, b, flip_a, flip_b)
-    if not stack and flip_a and not flip_b and x.size + y.size <= _FEW_ELEMENTS:
+    if not stack and flip_a and not flip_b:
         # The weight of a linear layer, for which the search below would take as long as the product.
-        return _product("MmBackward0", a.flatten(0, -2), b.flatten(0, -2), True)
+        if x.flags.c_contiguous and y.flags.c_contiguous and x.size and y.size and not (mode.enabled or observers):
+            return wrap(kernel.matmul(x.reshape(-1, x.shape[-1]).T, y.reshape(-1, y.shape[-1])))
+        if x.size + y.size <= _FEW_ELEMENTS:
+            return _product("MmBackward0", a.flatten(0, -2), b.flatten(0, -2), True)
 
     whole = broadcast_shapes_of((x.shape[:-2], y.shape[:-2]))
     summed = [-2 - back for back in range(len(whole), 0, -1) if back > len(stack) or stack[-back] != whole[-back]]
