@@ -1,42 +1,40 @@
 // Fast paths for reading and checking an op's arguments.
 #pragma once
 
+#include <cmath>
+
 #include "classes.h"
 
 namespace rushlight::core {
-
-inline bool are_integers(PyObject* values) {
-  return is_sequence(values) && std::all_of(items_of(values), items_of(values) + Py_SIZE(values),
-                                            [](PyObject* each) { return PyLong_CheckExact(each); });
-}
-
-// The value of a plain integer in [-count, count), counted from the start. Otherwise -1.
-inline Py_ssize_t position_in(PyObject* index, Py_ssize_t count) {
-  int overflow = 1;
-  const long long value =
-      PyLong_CheckExact(index) ? PyLong_AsLongLongAndOverflow(index, &overflow) : 0;
-  return overflow || value < -count || value >= count ? -1 : value < 0 ? value + count : value;
-}
 
 // `require_tensor(name, value, argument)`.
 inline PyObject* require_tensor(const Call& args) {
   return args.count >= 2 && is_tensor(args[1]) ? Py_NewRef(Py_None) : kDeclined;
 }
 
-// `integers(name, given, named)`.
-inline PyObject* integers(const Call& args) {
-  if (!(args.has(2) || (args.has(3) && args[2] == Py_None))) return kDeclined;
-  PyObject* values = args[1];
-  if (!PyTuple_CheckExact(values) || Py_SIZE(values) == 0) return kDeclined;
-  if (Py_SIZE(values) == 1 && is_sequence(items_of(values)[0])) values = items_of(values)[0];
-  return are_integers(values) ? PySequence_Tuple(values) : kDeclined;
+inline bool are_tensors(PyObject* const* values, Py_ssize_t count) {
+  return std::all_of(values, values + count, is_tensor);
 }
 
-// `axis_of(dim, ndim)`.
-inline PyObject* axis_of(const Call& args) {
-  if (!args.has(2) || !PyLong_CheckExact(args[1])) return kDeclined;
-  const Py_ssize_t axis = position_in(args[0], PyLong_AsSsize_t(args[1]));
-  return axis < 0 ? kDeclined : PyLong_FromSsize_t(axis);
+// `require_tensors(name, **values)`.
+inline PyObject* require_tensors(const Call& args) {
+  const bool is_met = args.keywords && are_tensors(args.args + args.count, Py_SIZE(args.keywords));
+  return is_met ? Py_NewRef(Py_None) : kDeclined;
+}
+
+// `check_tensor_list(name, tensors, if_empty)`.
+inline PyObject* check_tensor_list(const Call& args) {
+  const bool is_met = args.count >= 2 && is_sequence(args[1]) && Py_SIZE(args[1]) > 0 &&
+                      are_tensors(items_of(args[1]), Py_SIZE(args[1]));
+  return is_met ? Py_NewRef(Py_None) : kDeclined;
+}
+
+// `_check_operands(name, input, other)` of a product.
+inline PyObject* check_operands(const Call& args) {
+  if (!args.has(3)) return kDeclined;
+  PyArrayObject *left = array_of(args[1]), *right = array_of(args[2]);
+  const bool is_met = left && right && dtype_of(left) == dtype_of(right) && !PyArray_ISBOOL(left);
+  return is_met ? Py_NewRef(Py_None) : kDeclined;
 }
 
 // `require_same_type(name, **tensors)`, which they have.
@@ -52,42 +50,46 @@ inline PyObject* require_same_type(const Call& args) {
   Py_RETURN_NONE;
 }
 
-// `plain_key(key, shape)`.
-inline PyObject* plain_key(const Call& args) {
-  if (!args.has(2) || !PyTuple_Check(args[1])) return kDeclined;
-  const bool is_tuple = PyTuple_CheckExact(args[0]);
-  PyObject* const* items = is_tuple ? items_of(args[0]) : args.args;
-  Py_ssize_t count = is_tuple ? Py_SIZE(args[0]) : 1, axis = 0;
-  const Py_ssize_t dims = Py_SIZE(args[1]);
-  const Py_ssize_t added = std::count(items, items + count, Py_None);
-  if (count - added > dims || dims + added > NPY_MAXDIMS) return kDeclined;
-  PyObject *key[NPY_MAXDIMS + 1], **end = key;
-  if (count > 0 && items[0] == Py_Ellipsis) {
-    ++items, axis = dims + added - --count;
-    end = std::fill_n(key, axis, args.global(NAME("EVERYTHING")));
+// `common_type(*operands)`, for tensors of one type and numbers that do not change it.
+inline PyObject* common_type(const Call& args) {
+  PyArrayObject* first = args.count > 0 && !args.keywords ? array_of(args[0]) : nullptr;
+  if (first == nullptr) return kDeclined;
+  for (Py_ssize_t o = 1; o < args.count; ++o) {
+    PyArrayObject* array = array_of(args[o]);
+    const bool keeps_type = array ? dtype_of(array) == dtype_of(first)
+                            : PyLong_CheckExact(args[o])
+                                ? !PyArray_ISBOOL(first)
+                                : PyFloat_CheckExact(args[o]) && is_float(first);
+    if (!keeps_type) return kDeclined;
   }
-  for (PyObject* const* item = items; item < items + count; ++item) {
-    if ((*end++ = *item) == Py_None) continue;
-    const bool is_plain = PySlice_Check(*item)
-                              ? reinterpret_cast<PySliceObject*>(*item)->step == Py_None
-                              : position_in(*item, PyLong_AsSsize_t(items_of(args[1])[axis])) >= 0;
-    if (!is_plain) return kDeclined;
-    ++axis;
-  }
-  *end++ = Py_Ellipsis;
-  return tuple_of(key, end - key).release();
+  return Py_XNewRef(PyDict_GetItem(args.global(NAME("FROM_NUMPY")), dtype_of(first)));
+}
+
+template <class Element>
+PyObject* scalar_array(int type, Element value) {
+  PyObject* array = PyArray_SimpleNew(0, nullptr, type);
+  if (array != nullptr) *static_cast<Element*>(PyArray_DATA(as_array(array))) = value;
+  return array;
+}
+
+// `checked_number(value, to)` and `number_as_array`, for what fits float32 or int64.
+inline PyObject* checked_number(const Call& args) {
+  if (!args.has(2) || !is_plain_number(args[0])) return kDeclined;
+  int overflows = 0;
+  const bool is_whole = PyLong_CheckExact(args[0]);
+  const long long whole = is_whole ? PyLong_AsLongLongAndOverflow(args[0], &overflows) : 0;
+  const double value = is_whole ? whole : PyFloat_AS_DOUBLE(args[0]);
+  const Ref dtype(PyObject_GetAttr(args[1], NAME("_numpy")));
+  if (!dtype || !PyArray_DescrCheck(dtype) || overflows) return kDeclined;
+  const int type = reinterpret_cast<PyArray_Descr*>(dtype.get())->type_num;
+  if (type == NPY_INT64 && is_whole) return scalar_array<npy_int64>(type, whole);
+  const bool fits = std::abs(value) < 0x1p53 || std::isinf(value);
+  return type == NPY_FLOAT32 && fits ? scalar_array<float>(type, value) : kDeclined;
 }
 
 // `into_out(result, None)`.
 inline PyObject* into_out(const Call& args) {
   return args.has(2) && args[1] == Py_None ? Py_NewRef(args[0]) : kDeclined;
-}
-
-// `check_writable(name, target, False)`.
-inline PyObject* check_writable(const Call& args) {
-  PyArrayObject* array = args.has(3) && args[2] == Py_False ? array_of(args[1]) : nullptr;
-  return array && PyArray_ISWRITEABLE(array) && PyArray_IS_C_CONTIGUOUS(array) ? Py_NewRef(Py_None)
-                                                                               : kDeclined;
 }
 
 }  // namespace rushlight::core

@@ -4,11 +4,13 @@
 // unwinding its stack, and no `Ref` may then be released, as the thread does not hold the GIL.
 #include "core.h"
 
+#include "arguments.h"
 #include "arrays.h"
 #include "elementwise.h"
 #include "engine.h"
 #include "gate.h"
 #include "parameters.h"
+#include "writes.h"
 
 namespace rushlight::core {
 namespace {
@@ -20,15 +22,33 @@ constexpr std::pair<const char*, Attempt> kFastPaths[] = {
     {"empty", empty},
     {"cast", cast},
     {"contiguous", contiguous},
+    {"empty_like", empty_like},
+    {"copy_into", copy_into},
+    {"has_typed_kernels", has_typed_kernels},
     {"address", address},
     {"matmul", matmul},
+    {"_by_runs", by_runs},
+    {"_joined_by_numpy", joined_by_numpy},
     {"require_tensor", require_tensor},
+    {"require_tensors", require_tensors},
+    {"check_tensor_list", check_tensor_list},
+    {"_check_operands", check_operands},
     {"require_same_type", require_same_type},
+    {"common_type", common_type},
+    {"checked_number", checked_number},
+    {"number_as_array", checked_number},
     {"integers", integers},
+    {"new_shape", new_shape},
     {"axis_of", axis_of},
+    {"axes_of", axes_of},
+    {"check_broadcasts_to", check_broadcasts_to},
+    {"broadcast_shapes_of", broadcast_shapes_of},
     {"plain_key", plain_key},
     {"into_out", into_out},
     {"check_writable", check_writable},
+    {"check_no_overlap", check_no_overlap},
+    {"commit", commit},
+    {"write", write},
     {"wrap", wrap},
     {"wrap_shared", wrap_shared},
     {"settle", settle},

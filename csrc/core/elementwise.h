@@ -70,21 +70,31 @@ inline PyObject* compute(const Call& args) {
   const Ref kernel = hold(PyDict_GetItem(args.global(NAME("KERNELS")), args[0]));
 
   PyObject *values[kMostOperands + kMostParameters], *first = nullptr;
-  bool strided = false;
+  // Of the floats, the sizes in bytes as a set of bits. Kernels read three whole types beside them.
+  int float_sizes = 0;
+  bool strided = false, has_whole_numbers = false;
   for (Py_ssize_t o = 0; o < count; ++o) {
     PyObject* operand = values[o] = args[o + 2];
     if (is_plain_number(operand)) continue;
     PyArrayObject* array = array_of(operand);
     if (array == nullptr) return kDeclined;
-    if (!(kernel ? is_float(array) : PyArray_TYPE(array) == NPY_FLOAT32)) return apply_ufunc(args);
+    const int type = PyArray_TYPE(array);
+    if (kernel && (type == NPY_BOOL || type == NPY_UINT8 || type == NPY_INT64)) {
+      has_whole_numbers = true;
+    } else if (kernel ? is_float(array) : type == NPY_FLOAT32) {
+      float_sizes |= PyArray_ITEMSIZE(array);
+    } else {
+      return apply_ufunc(args);
+    }
     if (!kernel && PyArray_SIZE(array) > kMostFloats) return kDeclined;
     if (first == nullptr) first = operand;
-    if ((PyArray_ITEMSIZE(array) == 8) != (PyArray_ITEMSIZE(array_of(first)) == 8))
-      return kDeclined;
     strided |= is_strided(operand, array);
     values[o] = tensor.array(operand);
   }
-  if (first == nullptr || (strided && (!kernel || is_donated(first)))) return kDeclined;
+  if (float_sizes == 0) return apply_ufunc(args);
+  // A whole number would have to be rounded to 16 bits first.
+  if (float_sizes > 8 || (has_whole_numbers && (float_sizes & 2))) return kDeclined;
+  if (strided && (!kernel || is_donated(first))) return kDeclined;
   const bool reuses = is_donated(first) && args[1] != args.global(NAME("BOOLEAN"));
   if (reuses && !kernel) return kDeclined;
 

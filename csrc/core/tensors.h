@@ -93,10 +93,12 @@ inline PyObject* shape(const Call& args) {
   return array == nullptr ? kDeclined : shape_of(array, tensor.size).release();
 }
 
-// `Size.__getitem__`, for an integer.
+// `Size.__getitem__`.
 inline PyObject* size_at(const Call& args) {
-  if (!args.has(2) || !PyTuple_Check(args[0]) || !PyLong_CheckExact(args[1])) return kDeclined;
-  return PyTuple_Type.tp_as_mapping->mp_subscript(args[0], args[1]);
+  if (!args.has(2) || !PyTuple_Check(args[0])) return kDeclined;
+  Ref item(PyTuple_Type.tp_as_mapping->mp_subscript(args[0], args[1]));
+  if (item && PySlice_Check(args[1])) item = call(reinterpret_cast<PyObject*>(tensor.size), item);
+  return item.release();
 }
 
 inline PyObject* ndim(const Call& args) {

@@ -11,10 +11,11 @@ import rushlight as torch
 from rushlight._core import engine
 from rushlight._core.graph import Node, SavedOutput
 from rushlight._core.tensor_base import TensorBase
+from rushlight._kernels import backend
 from rushlight._kernels.gate import native
 from tests.support.samples import SAMPLES
 
-pytestmark = pytest.mark.skipif(not native, reason="there is no extension")
+pytestmark = pytest.mark.skipif(not backend.enabled, reason="the fast paths need the kernels")
 WITH_INPUTS = [sample for sample in SAMPLES if sample.shapes]
 
 
@@ -102,6 +103,41 @@ def test_other_types_and_numbers_are_promoted_alike(dtype):
 
     slow, fast = both_ways(program)
     assert fast == slow
+
+
+CALLS = """
+x[1, ...]; x[..., 1]; x[0, ..., None, 1]; x[:, ::2]; x[::0]; x[::-1]; x[..., 0, ...]; x[0, 0, 0, 0]; x[2]
+x[...]
+x.fill_(3); x.fill_(2.5); x.fill_(2**60 + 1); x.fill_(1e39); x.fill_(-1e999); x.fill_(2**64); x[1].zero_()
+x.copy_(x[0].clone()); x.copy_(x[0]); x[1].copy_(x[0]); x.copy_(x[:, :2]); x.data.zero_()
+x[:1].expand(2, 3, 4).copy_(x)
+x.__setitem__(k, 1); x.__setitem__(k + 1, 1); x.__setitem__(m, 1); x.__setitem__(m[0], 1)
+x.__setitem__((k, k), 1)
+x.sum(); x.sum((1, 2)); x.sum((2, 1)); x.sum((0, 2)); x.sum((1, -2)); x.sum(3); x.sum(()); x.amax(1); x.prod(0)
+torch.cat([x, x], -1); torch.cat([x, x[0]]); torch.cat([x, m]); torch.cat([x], 3); torch.stack([x, x], 1)
+torch.cat([])
+x * m; m * x; x * k[:, None, None]; (k[0] + 300) * x; x[0, 0, 1] * k; x.mul_(m); m.mul_(x); x.mT + m.mT
+x.lerp(x, m)
+torch.where(m, x, 0); torch.where(m[:, :2], x, x); x @ x.mT; x @ x[0, 0]; x[0, 0] @ x.mT; x.new_ones(2, -1)
+x.shape[1:]
+"""
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.int64, torch.uint8, torch.bool])
+def test_writes_keys_and_mixed_types_are_alike_with_their_errors(dtype):
+    for call in CALLS.strip().replace("\n", "; ").split("; "):
+
+        def program(call=call):
+            numbers = torch.arange(24).view(2, 3, 4)
+            tensors = {"x": numbers.to(dtype), "m": numbers % 3 == 0, "k": torch.tensor([1, 0])}
+            try:
+                yield eval(call, {"torch": torch, **tensors})
+            except (RuntimeError, IndexError, TypeError, ValueError, OverflowError) as error:
+                yield repr(error)
+            yield list(tensors.values())
+
+        slow, fast = both_ways(program)
+        assert fast == slow, call
 
 
 def step(weight, x):

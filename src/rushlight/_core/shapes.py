@@ -67,6 +67,7 @@ def integers(name: str, given: Sequence[Any], named: Any = None) -> Shape:
         raise TypeError(f"{name}() expects integers, but got {tuple(values)}") from None
 
 
+@fast_path
 def new_shape(name: str, given: Sequence[Any], named: Any = None) -> Shape:
     shape = integers(name, given, named)
     if shape and min(shape) < 0:
@@ -102,12 +103,11 @@ def axis_of(dim: int, ndim: int) -> int:
     return dim % count
 
 
+@fast_path
 def axes_of(dim: Dims | None, ndim: int) -> Shape:
     """The axes that a reduction removes: all of them for None or an empty list."""
     if dim is None:
         return tuple(range(ndim))
-    if type(dim) is int and ndim:
-        return (axis_of(dim, ndim),)
     dims = dim if isinstance(dim, _SEQUENCES) else (dim,)
     axes = tuple([axis_of(each, ndim) for each in dims])
     if len(axes) > 1 and len(set(axes)) < len(axes):
@@ -115,6 +115,7 @@ def axes_of(dim: Dims | None, ndim: int) -> Shape:
     return axes if axes and ndim else tuple(range(ndim))
 
 
+@fast_path
 def broadcast_shapes_of(shapes: Iterable[Sequence[int]]) -> Shape:
     result: Shape = ()
     for shape in shapes:
@@ -135,6 +136,7 @@ def broadcast_shapes_of(shapes: Iterable[Sequence[int]]) -> Shape:
     return result
 
 
+@fast_path
 def check_broadcasts_to(name: str, shape: Shape, target: Shape) -> None:
     if shape == target:
         return

@@ -52,6 +52,7 @@ def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bo
             )
 
 
+@fast_path
 def check_no_overlap(name: str, target: Tensor, sources: Sequence[object], allow_same: bool = True) -> None:
     """Refuse a source that the write would change while it is being read."""
     for source in sources:
@@ -71,6 +72,7 @@ def _steps(array: Array) -> list[int]:
     return [step for step, size in zip(array.strides, array.shape, strict=True) if size > 1]
 
 
+@fast_path
 def commit(target: Tensor, history: Edge | None) -> Tensor:
     """Count a write that has been made. `history` is where the gradient of the new values goes."""
     target._storage.count_write()
@@ -88,6 +90,7 @@ def move_history(target: Tensor, history: Edge) -> None:
         rebase_root(target, target._view.root, value)
 
 
+@fast_path
 def write(
     name: str, target: Tensor, change: Callable[[Array], object], *rules: Rule, allow_expanded: bool = False
 ) -> Tensor:

@@ -31,6 +31,7 @@ from .primitives import primitive
 
 # NumPy takes so many elements before a kernel has been called.
 _FEW_PICKED = 4096
+_FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
 # As `Running` in csrc/strided/strided.h.
 _RUNNING = (np.add, np.multiply, np.logaddexp)
 
@@ -63,7 +64,7 @@ def concatenate_into(whole: Array, arrays: Sequence[Array], axis: int) -> bool:
 
 
 def flip_into(out: Array, array: Array, axes: Shape) -> None:
-    mirrored = np.flip(array, axes) if axes else array
+    mirrored = array[*[_BACKWARDS if axis in axes else _FORWARDS for axis in range(array.ndim)], ...]
     # This kernel reads backwards in vectors, which the one behind `copy_into` does not.
     if not (backend.enabled and array.size >= LARGE and backend.native.strided_copy(out, mirrored)):
         copy_into(out, mirrored)

@@ -93,6 +93,19 @@ def along(axis: int, item: Any) -> Key:
     return _ALL * axis + (item, ...)
 
 
+def at_least_1d(array: Array) -> Array:
+    """This and the next are NumPy's functions, whose checks take as long as a small op."""
+    return array if array.ndim else array.reshape(1)
+
+
+def move_axis(array: Array, source: int, target: int) -> Array:
+    if (source - target) % array.ndim == 0:
+        return array
+    order = list(range(array.ndim))
+    order.insert(target % array.ndim, order.pop(source))
+    return array.transpose(order)
+
+
 def trailing(items: Sequence[Any]) -> Key:
     """The key that applies `items` to the last axes."""
     return (..., *items)
@@ -122,6 +135,7 @@ def address(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+@fast_path
 def empty_like(array: Array, dtype: NumpyType | None = None, shape: Sequence[int] | None = None) -> Array:
     """An array whose axes lie in memory in the same order as those of `array`."""
     if is_expanded(array):
@@ -148,6 +162,7 @@ def is_channels_last(array: Array) -> bool:
     return array.transpose(_TO_LAST[array.ndim]).flags.c_contiguous
 
 
+@fast_path
 def copy_into(target: Array, source: Array) -> Array:
     """Broadcast and cast `source` into `target`, and return that."""
     if source.dtype.kind == "c" and target.dtype.kind not in "bc":
@@ -257,6 +272,7 @@ def wide_or_none(vector: Array | None) -> Array | None:
     return None if vector is None else contiguous(widen(vector))
 
 
+@fast_path
 def has_typed_kernels(array: Array) -> bool:
     """Whether the kernels that serve every floating-point type take this array."""
     return backend.enabled and array.dtype.char in FLOAT_CODES and array.size > 0 and type(array) is np.ndarray

@@ -241,7 +241,7 @@ def _in_float32(function: Function, operands: Sequence[Any], parameters: Sequenc
 @primitive
 def choose(mask: Array, x: Array, y: Array, reusable: Array | None = None) -> Array:
     """`np.where`, whose branches are slow on an irregular mask."""
-    if x.dtype.char in FLOAT_CODES and backend.enabled and max(mask.size, x.size, y.size) >= LARGE // 8:
+    if x.dtype.char in FLOAT_CODES and backend.enabled:
         return quiet().run(KERNELS[select], (mask, x, y), (), reusable)
     chosen = ufuncs.select(mask, x, y, reusable)
     return quiet().run(np.where, mask, x, y) if chosen is None else chosen

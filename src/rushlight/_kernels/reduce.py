@@ -26,14 +26,16 @@ from .arrays import (
     from_pairs,
     has_typed_kernels,
     inverse_permutation,
+    move_axis,
     runs_natively,
     wide_type,
     widen,
 )
 from .backend import quiet
+from .fast_paths import fast_path
 from .primitives import primitive
 
-# Up to this many terms, NumPy's plain float32 sum is accurate, and quicker to call than the kernel.
+# Up to this many terms, NumPy's plain float32 sum is accurate.
 _FEW_TERMS = 1024
 
 # Up to this length, NumPy spends longer on starting a line than on searching it.
@@ -50,7 +52,7 @@ def sum(array: Array, axes: Shape, squares: bool = False, wide: bool = False) ->
     """
     if array.size >= LARGE and array.dtype.kind == "c" and not squares and _suits_kernel(array.real, axes):
         return from_pairs(contiguous(sum(as_pairs(array), axes)))
-    if array.size > _FEW_TERMS and _suits_kernel(array, axes):
+    if _suits_kernel(array, axes, _FEW_TERMS):
         total = _by_runs(array, axes, lambda terms, out: backend.native.sum(terms, squares, out), _add)
     else:
         terms = array if array.dtype is FLOAT32 else widen(array)
@@ -77,7 +79,7 @@ def test(join: np.ufunc, flags: Array, axes: Shape) -> Array:
 
 def extreme(array: Array, axes: Shape, largest: bool) -> Array:
     """The largest or the smallest element over `axes`, which stay with size 1. A NaN wins."""
-    if array.size >= LARGE and _suits_kernel(array, axes):
+    if _suits_kernel(array, axes):
 
         def kernel(terms: Array, out: Array) -> None:
             backend.native.extremes(terms, largest, out)
@@ -91,7 +93,7 @@ def extreme(array: Array, axes: Shape, largest: bool) -> Array:
 
 def product(array: Array, axes: Shape) -> Array:
     """The product over `axes`, which stay with size 1."""
-    if array.size >= LARGE and _suits_kernel(array, axes):
+    if _suits_kernel(array, axes):
         return cast(_by_runs(array, axes, backend.native.product, backend.native.product), array.dtype)
     if (found := integers.reduce(np.multiply, array, axes)) is not None:
         return found
@@ -106,7 +108,7 @@ def extreme_position(array: Array, axis: int, largest: bool) -> Array:
         return as_array(find(array, axis, keepdims=True)).astype(np.int64, copy=False)
     kept = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
     # NumPy would make the same transposed copy, but ten times slower.
-    lines = np.moveaxis(array, axis, -1)
+    lines = move_axis(array, axis, -1)
     if backend.enabled and type(array) is np.ndarray and array.shape[axis] <= _MOST_SIDE_BY_SIDE:
         values = around(lines, -1) if lines.flags.c_contiguous else around(array, axis)
         out = empty(kept, integers.INT64)
@@ -115,14 +117,21 @@ def extreme_position(array: Array, axis: int, largest: bool) -> Array:
     return as_array(find(contiguous(lines), -1)).reshape(kept).astype(np.int64, copy=False)
 
 
-def _suits_kernel(array: Array, axes: Shape) -> bool:
-    return has_typed_kernels(array) and math.prod([array.shape[axis] for axis in axes]) > 1
+def _suits_kernel(array: Array, axes: Shape, least: int = LARGE) -> bool:
+    """With under `least` elements, a strided array would spend longer on its copy than NumPy on the whole."""
+    if has_typed_kernels(array) and (array.flags.c_contiguous or array.size >= least):
+        shape = array.shape
+        for axis in axes:
+            if shape[axis] > 1:
+                return True
+    return False
 
 
 def _add(terms: Array, out: Array) -> None:
     backend.native.sum(terms, False, out)
 
 
+@fast_path
 def _by_runs(array: Array, axes: Shape, first: _Kernel, later: _Kernel, *alongside: Array) -> Array:
     """Reduce each run of axes that are adjacent in memory, innermost first, into the wide type.
 

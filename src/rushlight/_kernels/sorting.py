@@ -9,7 +9,7 @@ import numpy as np
 
 from . import backend
 from .along_axis import take
-from .arrays import FLOAT_CODES, Array, along, as_rows, cast, contiguous, empty, wide_or_none, widen, zeros
+from .arrays import FLOAT_CODES, Array, along, as_rows, cast, contiguous, empty, move_axis, wide_or_none, widen, zeros
 from .backend import quiet
 from .primitives import primitive
 
@@ -60,10 +60,10 @@ def top_k(array: Array, axis: int, k: int, largest: bool) -> Array:
     """The first `k` indices of `argsort`, except that the kernel breaks ties as PyTorch does."""
     size = array.shape[axis]
     if k and _has_kernel(array):
-        rows = np.moveaxis(_comparable(array), axis, -1)
+        rows = move_axis(_comparable(array), axis, -1)
         out = empty((*rows.shape[:-1], k), _INT64)
         backend.native.top_k(as_rows(rows, size), largest, out.reshape(-1, k))
-        return np.moveaxis(out, -1, axis)
+        return move_axis(out, -1, axis)
     if k in (0, size):
         return argsort(array[along(axis, slice(k))], axis, largest)
     boundary, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))

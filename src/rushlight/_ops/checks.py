@@ -24,6 +24,7 @@ def no_derivative(name: str) -> Callable[[Tensor], Tensor]:
     return refuse
 
 
+@fast_path
 def require_tensors(name: str, **values: object) -> None:
     for label, value in values.items():
         require_tensor(name, value, label)

@@ -14,7 +14,6 @@ holds, and moves its elements only if they lie in another order.
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -33,7 +32,10 @@ _remembered = functools.lru_cache(maxsize=1024)
 
 
 def row_major_strides(shape: Shape) -> Strides:
-    return tuple(math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
+    steps = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        steps[axis - 1] = steps[axis] * (shape[axis] or 1)
+    return tuple(steps)
 
 
 def channels_last_order(ndim: int) -> Order:

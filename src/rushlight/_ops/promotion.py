@@ -57,15 +57,9 @@ class Result(enum.Enum):
 COMMON, FLOATING, BOOLEAN = Result.COMMON, Result.FLOATING, Result.BOOLEAN
 
 
+@fast_path
 def common_type(*operands: object) -> dtype:
     """Tensors with dimensions decide. Those without, and then numbers, count only if of a higher kind."""
-    if isinstance(operands[0], TensorBase) and (usual := operands[0]._array.dtype).kind != "b":
-        # The usual case: a whole number changes no type but bool.
-        for operand in operands:
-            if not (type(operand) is int or (isinstance(operand, TensorBase) and operand._array.dtype is usual)):
-                break
-        else:
-            return FROM_NUMPY[usual]
     ranked: list[dtype | None] = [None, None, None]
     for operand in operands:
         array = operand._array if isinstance(operand, TensorBase) else operand
@@ -182,6 +176,7 @@ def _explain_shapes(arrays: Sequence[Any]) -> None:
         raise error from None
 
 
+@fast_path
 def number_as_array(value: Any, to: dtype) -> Array:
     """A number as a zero-dimensional array. An integer that does not fit wraps around, as in C."""
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
@@ -189,10 +184,9 @@ def number_as_array(value: Any, to: dtype) -> Array:
     return cast(np.array(value), to._numpy)
 
 
+@fast_path
 def checked_number(value: Any, to: dtype) -> Array:
     """Like `number_as_array`, for a value that is stored and so must fit."""
-    if to is dtypes.float32 and type(value) in (int, float) and abs(value) < 2**53:
-        return np.array(value, FLOAT32)
     if dtypes.of_number(value).is_complex and not to.is_complex:
         if value.imag and to is not dtypes.bool:
             raise RuntimeError(f"value {value} cannot be converted to type {to} without overflow")

@@ -87,7 +87,6 @@ RULES.update({each: _elementwise(each) for each in _ELEMENTWISE})
 _SHORT_RULES: dict[Any, Callable[..., Any]] = {
     np.ufunc.accumulate: lambda level, ufunc, *args, **options: _along(ufunc.accumulate, 0)(level, *args, **options),
     np.ufunc.reduce: lambda level, ufunc, *args, **options: _along(ufunc.reduce, 0)(level, *args, **options),
-    np.atleast_1d: lambda _, array: array.reshape(array.shape or (1,)),
     np.atleast_2d: lambda _, array: array.reshape((1,) * (2 - array.ndim) + array.shape),
     np.broadcast_to: lambda level, array, shape: join(
         broadcast(aligned(array, level, len(shape)), (level.size, *shape)), level

@@ -60,7 +60,6 @@ RULES.update({
     np.ufunc.reduce: lambda join, array, axis=0, keepdims=False, dtype=None: MetaArray(
         reduced(array.shape, axis, keepdims), probe(join.reduce, array, axis=None, dtype=dtype).dtype
     ),
-    np.atleast_1d: lambda array: array.reshape(array.shape or (1,)),
     np.atleast_2d: lambda array: array.reshape((1,) * (2 - array.ndim) + array.shape),
     np.concatenate: lambda _arrays, _axis, out, casting: _written(out),
     np.copyto: _written,

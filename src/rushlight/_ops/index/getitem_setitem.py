@@ -180,6 +180,13 @@ def _checked_shape(shape: Shape, key: tuple[Any, ...]) -> Shape:
     return picked_shape(shape, key) or along_axis.pick(np.broadcast_to(np.empty((), []), shape), key).shape
 
 
+def _has_plain_arrays(*items: Array | slice) -> bool:
+    for item in items:  # noqa: SIM110 - a generator takes twice as long
+        if item is not EVERYTHING and not (type(item) is np.ndarray and item.size):
+            return False
+    return True
+
+
 def put(target: Tensor, picks: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
     """Write, or add, `values` at the picked elements."""
     if values.dtype is not target.dtype:
@@ -189,12 +196,15 @@ def put(target: Tensor, picks: Sequence[Tensor | None], values: Tensor, accumula
                 f"destination and {values.dtype} for the source"
             )
         values = values.to(target.dtype)
-    is_unknown = any(is_boolean(each) and not has_values(each._array) for each in picks if each is not None)
-    shape = values._array.shape if is_unknown else _checked_shape(target._array.shape, _numpy_key(picks))
-    if 0 in shape:
-        _check_masks(target._array.shape, picks)
-    values = _without_leading_ones(values, len(shape))
-    check_broadcasts_to("index_put_", values._array.shape, shape)
+    key = _numpy_key(picks)
+    # NumPy checks the key itself before it writes one number, which fits any shape.
+    if values._array.ndim or accumulate or not _has_plain_arrays(target._array, *key):
+        is_unknown = any(is_boolean(each) and not has_values(each._array) for each in picks if each is not None)
+        shape = values._array.shape if is_unknown else _checked_shape(target._array.shape, key)
+        if 0 in shape:
+            _check_masks(target._array.shape, picks)
+        values = _without_leading_ones(values, len(shape))
+        check_broadcasts_to("index_put_", values._array.shape, shape)
     check_no_overlap("index_put_", target, (values, *picks), allow_same=False)
 
     def change(array: Array) -> None:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..._base.devices import contiguous_format
 from ..._core.recording import identity, record, require_tensor
 from ..._core.shapes import axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import check_no_overlap, write
 from ..._kernels.along_axis import take
-from ..._kernels.arrays import Array
+from ..._kernels.arrays import Array, at_least_1d
 from ..._kernels.scatter import add_slices, write_slices
 from ..checks import require_same_type
 from ..pointwise.arithmetic import coefficient
@@ -52,7 +50,7 @@ def _slices_of(name: str, input: Tensor, axis: int, index: Tensor, source: Tenso
     """The array of `source`, checked to hold one slice of the input for each index. A wrong count raises `error`."""
     require_same_type(name, input=input, source=source)
     check_no_overlap(name, input, (index, source), allow_same=False)
-    shape, values = input._array.shape or (1,), np.atleast_1d(source._array)
+    shape, values = input._array.shape or (1,), at_least_1d(source._array)
     expected = (*shape[:axis], index._array.size, *shape[axis + 1 :])
     if values.shape != expected:
         is_miscounted = values.ndim != len(shape) or values.shape[axis] != expected[axis]
@@ -66,7 +64,7 @@ def _slices_of(name: str, input: Tensor, axis: int, index: Tensor, source: Tenso
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """A copy of the slices along `dim` that `index` lists."""
     axis, length, places = _read("index_select", input, dim, index)
-    array, shape = np.atleast_1d(input._array), input._array.shape
+    array, shape = at_least_1d(input._array), input._array.shape
     if not shape and places.size != 1:
         raise RuntimeError(f"index_select(): Index to scalar can have only 1 value, got {places.size}")
     check_range("index_select", places, 0, length, RuntimeError if axis == 1 or length == 0 else IndexError)
@@ -87,7 +85,7 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     return write(
         "IndexAddBackward0",
         input,
-        lambda array: add_slices(np.atleast_1d(array), axis, places, values),
+        lambda array: add_slices(at_least_1d(array), axis, places, values),
         (input, identity),
         (source, _select_from_gradient, axis, index, source.shape),
     )
@@ -113,7 +111,7 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
     return write(
         "IndexCopyBackward0",
         input,
-        lambda array: write_slices(np.atleast_1d(array), axis, places, values),
+        lambda array: write_slices(at_least_1d(array), axis, places, values),
         (input, _erase, axis, index),
         (source, _select_from_gradient, axis, index, source.shape),
     )
@@ -128,7 +126,7 @@ def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tenso
     return write(
         "IndexFillBackward0",
         input,
-        lambda array: write_slices(np.atleast_1d(array), axis, places, number),
+        lambda array: write_slices(at_least_1d(array), axis, places, number),
         (input, _erase, axis, index),
         (value, _sum_of_filled, axis, index),
         allow_expanded=True,

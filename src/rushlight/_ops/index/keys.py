@@ -34,16 +34,17 @@ class Key(NamedTuple):
 
 @fast_path
 def plain_key(key: Any, shape: Shape) -> tuple[Any, ...] | None:
-    """`Key.view` for the usual keys: integers in range, None and slices with no step, after `...` too."""
+    """`Key.view` for the usual keys: integers in range, None, slices that step forwards, and one `...`."""
     items = key if type(key) is tuple else (key,)
+    if len(ellipses := [place for place, item in enumerate(items) if item is ...]) == 1:
+        unnamed = len(shape) + 1 - sum(item is not None for item in items)
+        items = (*items[: ellipses[0]], *[EVERYTHING] * unnamed, *items[ellipses[0] + 1 :])
     named = [item for item in items if item is not None]
-    if items and items[0] is ...:
-        skipped = (EVERYTHING,) * (len(shape) + 1 - len(named))
-        items, named = skipped + items[1:], [*skipped, *named[1:]]
     if len(named) > len(shape):
         return None
     for item, size in zip(named, shape, strict=False):
-        if not (-size <= item < size if type(item) is int else type(item) is slice and item.step is None):
+        is_forward = type(item) is slice and (item.step is None or (type(item.step) is int and item.step > 0))
+        if not (is_forward or (type(item) is int and -size <= item < size)):
             return None
     return (*items, ...)
 

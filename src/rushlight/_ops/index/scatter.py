@@ -15,7 +15,7 @@ from ..._core.shapes import axis_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import check_no_overlap, in_place, write
 from ..._kernels.along_axis import key_along
-from ..._kernels.arrays import Array, along, broadcast, copy_into, empty, zeros
+from ..._kernels.arrays import Array, along, at_least_1d, broadcast, copy_into, empty, zeros
 from ..._kernels.primitives import has_values
 from ..._kernels.scatter import flat_places, scatter_along
 from ..._kernels.sorting import argsort
@@ -62,12 +62,12 @@ def _places(input: Tensor, axis: int, index: Tensor) -> Array:
     """For each index in turn, the position that it names in the flattened input."""
     if index._array.size == 0:
         return np.empty(0, np.int64)
-    return flat_places(input._array.shape or (1,), key_along(np.atleast_1d(index._array), axis)).ravel()
+    return flat_places(input._array.shape or (1,), key_along(at_least_1d(index._array), axis)).ravel()
 
 
 def _send(array: Array, axis: int, index: Array, values: Array, join: np.ufunc | None = None) -> None:
     """`scatter_along`, also for arrays with no dimensions."""
-    scatter_along(np.atleast_1d(array), axis, np.atleast_1d(index), np.atleast_1d(values), join)
+    scatter_along(at_least_1d(array), axis, at_least_1d(index), at_least_1d(values), join)
 
 
 def _contiguous_copy(array: Array) -> Array:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..._core.grad_mode import mode
 from ..._core.observers import observers
-from ..._core.recording import identity, record
+from ..._core.recording import identity, needs_grad, record
 from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import into_out
 from ..._kernels import matmul as kernel
 from ..._kernels.arrays import Array, Shape, is_half
+from ..._kernels.fast_paths import fast_path
 from ..checks import require_same_type
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _product(name: str, a: Tensor, b: Tensor, flip_a: bool = False, flip_b: bool
     The flags let the derivatives be products of the same tensors, with no views in between.
     """
     result = wrap(kernel.matmul(a._array.mT if flip_a else a._array, b._array.mT if flip_b else b._array))
-    if not (mode.enabled or observers):
+    if not (needs_grad(a, b) or observers):
         return result
     a_stack, b_stack = a._array.shape[:-2], b._array.shape[:-2]
 
@@ -104,6 +105,7 @@ def sum_of_products(batch1: Tensor, batch2: Tensor) -> Tensor:
     return product if product._array.ndim == 2 else product.sum(0, dtype=product.dtype)
 
 
+@fast_path
 def _check_operands(name: str, input: Tensor, other: Tensor) -> None:
     if not (
         isinstance(input, TensorBase) and isinstance(other, TensorBase) and input._array.dtype == other._array.dtype
@@ -121,13 +123,20 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
     if not left or not right or left[-1] != right[-min(len(right), 2)]:
         raise RuntimeError(f"matmul: shapes {list(left)} and {list(right)} cannot be multiplied")
     if len(left) == 1 or len(right) == 1:
-        matrices = input.unsqueeze(0) if len(left) == 1 else input, other.unsqueeze(1) if len(right) == 1 else other
-        product = matmul(*matrices)
-        rows, columns = left[-2:-1], right[-1:] if len(right) > 1 else ()
-        return into_out(with_shape(product, (*product.shape[:-2], *rows, *columns)), out)
+        return into_out(_product_with_vector(input, other), out)
     if len(left) > 2 and len(right) > 2 and left[:-2] != right[:-2]:
         broadcast_shapes_of((left[:-2], right[:-2]))
     return into_out(_product("MmBackward0" if len(left) == len(right) == 2 else "BmmBackward0", input, other), out)
+
+
+def _product_with_vector(a: Tensor, b: Tensor) -> Tensor:
+    """A vector counts as a row on the left and as a column on the right, and the result lacks that dimension."""
+    x, y = a._array, b._array
+    lacking = (-2,) * (x.ndim == 1) + (-1,) * (y.ndim == 1)
+    if not (needs_grad(a, b) or observers):
+        return wrap(kernel.matmul(x[None] if x.ndim == 1 else x, y[:, None] if y.ndim == 1 else y).squeeze(lacking))
+    product = matmul(a.unsqueeze(0) if x.ndim == 1 else a, b.unsqueeze(1) if y.ndim == 1 else b)
+    return with_shape(product, product._array.squeeze(lacking).shape)
 
 
 def with_shape(product: Tensor, shape: tuple[int, ...]) -> Tensor:

@@ -12,7 +12,7 @@ from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import in_place, into_out
 from ..._kernels import elementwise, ufuncs
-from ..._kernels.arrays import cast, copy
+from ..._kernels.arrays import at_least_1d, cast, copy
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..checks import require_tensors
 from ..layout import like_operands
@@ -132,7 +132,7 @@ def where(
     """`input` where the condition holds and `other` elsewhere; alone, the indices at which it holds."""
     require_tensor("where", condition, "condition")
     if input is None and other is None:
-        return tuple(map(wrap, map(copy, coordinates_of_nonzero(np.atleast_1d(condition._array)))))
+        return tuple(map(wrap, map(copy, coordinates_of_nonzero(at_least_1d(condition._array)))))
     if condition._array.dtype.kind != "b" and condition._array.dtype != np.uint8:
         raise RuntimeError(f"where expected condition to be a boolean tensor, but got {condition.dtype}")
     common = common_type(input, other)
@@ -142,7 +142,7 @@ def where(
         cast(choice._array, common._numpy) if isinstance(choice, TensorBase) else checked_number(choice, common)
         for choice in (input, other)
     ]
-    broadcast_shapes_of(array.shape for array in (condition._array, *choices))
+    broadcast_shapes_of((condition._array.shape, choices[0].shape, choices[1].shape))
     result = record(
         "WhereBackward0",
         like_operands(wrap(elementwise.choose(condition._array, *choices)), condition, input, other),

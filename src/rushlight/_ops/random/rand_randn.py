@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,19 +13,21 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.devices import Device, layout, memory_format, usable_device
+from ..._base.limits import iinfo
 from ..._core.generator import Generator, stream_of
 from ..._core.shapes import Dims, check_broadcasts_to, new_shape
 from ..._core.tensor_base import TensorBase, is_strided, wrap
 from ..._core.writes import write, zero_gradient
-from ..._kernels.arrays import Array, Shape, copy, widen
+from ..._kernels import arrays
+from ..._kernels.arrays import Array, Shape, broadcast, copy, widen
 from ..._kernels.primitives import has_values
 from ..._kernels.random_stream import NORMAL_BLOCK, Draw, Stream, draw_into
 from ..._kernels.value_checks import first_failure
 from ..checks import require_floating
 from ..complex.parts import view_as_real
 from ..promotion import largest_finite
-from ..tensor.copying import visible_order
-from ..tensor.creation import as_number, chosen_type, created, empty, empty_like
+from ..tensor.copying import array_on, visible_order
+from ..tensor.creation import as_number, chosen_type, created, empty_like
 
 if TYPE_CHECKING:
     from ..._base.dtypes import dtype as DType
@@ -35,17 +38,19 @@ __all__ = ["rand", "rand_like", "randint", "randint_like", "randn", "randn_like"
 
 def fill_randomly(name: str, target: Tensor, generator: Generator | None, draw: Draw, *parameters: Array) -> Tensor:
     """Fill a tensor in the memory order that the user sees."""
-    stream, order = stream_of(generator), visible_order(target)
-    given = [each.transpose(order) for each in parameters] if parameters else ()
-    return write(
-        name, target, lambda array: draw_into(array.transpose(order), stream, draw, *given), (target, zero_gradient)
-    )
+    stream, order = stream_of(generator), visible_order(target) if is_strided(target) else None
+
+    def change(array: Array) -> None:
+        filled, *given = (array, *parameters) if order is None else [x.transpose(order) for x in (array, *parameters)]
+        draw_into(filled, stream, draw, *given)
+
+    return write(name, target, change, (target, zero_gradient))
 
 
 def blank(shape: Shape, dtype: DType, out: Tensor | None, device: Device, layout: layout | None) -> Tensor:
     """The tensor for a factory to draw into, which is `out` itself if that fits."""
     if out is None or out._array.shape != shape or out.dtype is not dtype or is_strided(out) or out.requires_grad:
-        return empty(shape, dtype=dtype, device=device)
+        return wrap(arrays.empty(shape, dtype._numpy, array_on(device)))
     usable_device(device, layout)
     return out
 
@@ -104,12 +109,13 @@ def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Genera
     return fill_randomly("NormalBackward0", input, generator, normal_draw(input, float(mean), float(std)))
 
 
+@functools.cache  # of each type
 def _integer_range(dtype: DType) -> tuple[int, int]:
     """The least integer that may be drawn in a type, and the first from 0 up that the type cannot hold."""
     if dtype.is_floating_point:
         digits = {dtypes.float16: 11, dtypes.bfloat16: 8, dtypes.float32: 24}.get(dtype, 53)
         return -(2**63), 2**digits + 1
-    return (0, 2) if dtype is dtypes.bool else (np.iinfo(dtype._numpy).min, np.iinfo(dtype._numpy).max + 1)
+    return (0, 2) if dtype is dtypes.bool else (iinfo(dtype).min, iinfo(dtype).max + 1)
 
 
 def random_(
@@ -162,7 +168,7 @@ def bernoulli_(input: Tensor, p: float | Tensor = 0.5, *, generator: Generator |
     def draw(stream: Stream, count: int, chances: Array) -> Array:
         return stream.uniform(count, chances.dtype) < widen(chances)
 
-    return fill_randomly("BernoulliBackward0", input, generator, draw, np.broadcast_to(chances, input._array.shape))
+    return fill_randomly("BernoulliBackward0", input, generator, draw, broadcast(chances, input._array.shape))
 
 
 def rand(
@@ -250,7 +256,7 @@ def randint(
         high = bounds.pop()
     if high is None or not isinstance(size, tuple | list) or len(bounds) + bool(low) > 1:
         raise TypeError(f"randint() takes (high, size) or (low, high, size), with a tuple as size, but got {arguments}")
-    result = blank(tuple(size), chosen_type(dtype, out, dtypes.int64), out, device, layout)
+    result = blank(new_shape("randint", (size,)), chosen_type(dtype, out, dtypes.int64), out, device, layout)
     random_(result, bounds[0] if bounds else low, high, generator=generator)
     return created(result, out, device, layout, requires_grad)
 
@@ -271,7 +277,7 @@ def randperm(
     dtype = chosen_type(dtype, out, dtypes.int64)
     if count > _integer_range(dtype)[1]:
         raise RuntimeError(f"randperm: {dtype} cannot hold every integer below {count}")
-    result = empty(count, dtype=dtype, device=device)
+    result = blank((count,), dtype, None, device, None)
     if has_values(result._array):
         result = wrap(stream_of(generator).permutation(count)).to(dtype)
     return created(result, out, device, layout, requires_grad)

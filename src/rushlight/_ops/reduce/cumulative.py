@@ -13,7 +13,7 @@ from ..._core.shapes import axes_of, axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import in_place, into_out
 from ..._kernels import along_axis, reduce
-from ..._kernels.arrays import along, cast, widen
+from ..._kernels.arrays import along, at_least_1d, cast, widen
 from ..._kernels.sorting import running_extremes
 from ..._kernels.value_checks import has_no_zero
 from .. import return_types
@@ -30,7 +30,7 @@ __all__ = ["cummax", "cummin", "cumprod", "cumsum", "logcumsumexp", "prod"]
 
 
 def _accumulate(join: np.ufunc, input: Tensor, axis: int, from_end: bool = False) -> Tensor:
-    totals = along_axis.accumulate(join, np.atleast_1d(widen(input._array)), axis, from_end)
+    totals = along_axis.accumulate(join, at_least_1d(widen(input._array)), axis, from_end)
     return wrap(cast(totals, input._array.dtype).reshape(input._array.shape))
 
 
@@ -133,7 +133,7 @@ def cummin(input: Tensor, dim: int, *, out: Sequence[Tensor] | None = None) -> r
 
 def _running_extreme(name: str, input: Tensor, dim: int, largest: bool) -> tuple[Tensor, Tensor]:
     require_tensor(name, input)
-    array, axis = np.atleast_1d(widen(input._array)), axis_of(dim, input.ndim)
+    array, axis = at_least_1d(widen(input._array)), axis_of(dim, input.ndim)
     return take_along(f"{name.title()}Backward0", input, running_extremes(array, axis, largest), axis)
 
 

@@ -14,7 +14,7 @@ from ..._core.shapes import Dims, axes_of, axis_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import into_out
 from ..._kernels import integers, reduce
-from ..._kernels.arrays import Array, Shape, widen
+from ..._kernels.arrays import Array, Shape, at_least_1d, widen
 from .. import return_types
 from ..index.gather import take_along
 from ..pointwise.comparison import maximum, minimum, where
@@ -148,7 +148,7 @@ def filled_axis(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
     """An array of at least one dimension to compare in, and the axis for `dim`, which must not be empty."""
     require_tensor(name, input)
     axis = axis_of(dim, input.ndim)
-    array = np.atleast_1d(widen(input._array))
+    array = at_least_1d(widen(input._array))
     _require_filled(name, array.shape, axis, dim)
     return array, axis
 

@@ -11,7 +11,7 @@ from ..._core.observers import announce
 from ..._core.recording import require_tensor
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import into_out
-from ..._kernels.arrays import Array, cast, widen
+from ..._kernels.arrays import Array, at_least_1d, cast, widen
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..._kernels.sorting import bisect
 from ..._kernels.value_checks import first_outside
@@ -29,7 +29,7 @@ __all__ = ["argwhere", "bucketize", "isin", "nonzero", "searchsorted"]
 def argwhere(input: Tensor) -> Tensor:
     """The index of each element that is not zero, one to a row."""
     require_tensor("argwhere", input)
-    return column_major(wrap(coordinates_of_nonzero(np.atleast_1d(input._array))[: input.ndim].T))
+    return column_major(wrap(coordinates_of_nonzero(at_least_1d(input._array))[: input.ndim].T))
 
 
 def nonzero(input: Tensor, *, out: Tensor | None = None, as_tuple: bool = False) -> Any:

@@ -15,7 +15,7 @@ from ..._core.tensor_base import wrap
 from ..._core.writes import check_no_overlap, into_out
 from ..._kernels import quiet
 from ..._kernels import sorting as kernel
-from ..._kernels.arrays import Array, as_array, cast, widen
+from ..._kernels.arrays import Array, as_array, at_least_1d, cast, widen
 from ..._kernels.value_checks import has_no_zero
 from .. import return_types
 from ..index.gather import take_along
@@ -30,7 +30,7 @@ __all__ = ["argsort", "kthvalue", "median", "mode", "msort", "nanmedian", "sort"
 
 def _comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
     require_tensor(name, input)
-    return np.atleast_1d(widen(input._array)), axis_of(dim, input.ndim)
+    return at_least_1d(widen(input._array)), axis_of(dim, input.ndim)
 
 
 def sort(

@@ -16,7 +16,7 @@ from ..._core.tensor_base import TensorBase, peek, wrap
 from ..._core.writes import into_out
 from ..._kernels import quiet
 from ..._kernels.along_axis import pick, take
-from ..._kernels.arrays import Array, broadcast, cast, empty, widen, zeros
+from ..._kernels.arrays import Array, broadcast, cast, empty, move_axis, widen, zeros
 from ..._kernels.elementwise import evaluate
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..._kernels.primitives import has_values
@@ -64,7 +64,7 @@ def _distinct(
     require_tensor(name, input)
     array, axis = (input._array.reshape(-1), 0) if dim is None else (input._array, _slicing_axis(name, input, dim))
     count = array.shape[axis]
-    rows = np.moveaxis(widen(array), axis, 0).reshape(count, array.size // count if count else 1)
+    rows = move_axis(widen(array), axis, 0).reshape(count, array.size // count if count else 1)
     if sort_first and dim is None and not return_inverse and array.dtype.kind in "biu" and array.itemsize <= 2:
         # Equal integers cannot be told apart, so their order is not needed, and NumPy sorts short ones by counting.
         array, order = quiet().run(np.sort, array, kind="stable"), None

@@ -22,6 +22,7 @@ from ..._core.writes import into_out
 from ..._kernels import quiet
 from ..._kernels.along_axis import concatenate_into
 from ..._kernels.arrays import LARGE, Array, along, copy_into, empty, empty_channels_last, is_channels_last
+from ..._kernels.fast_paths import fast_path
 from ..._kernels.primitives import first_stand_in
 from ..index.gather import check_out
 from ..layout import channels_last_order, laid_out, suggests_channels_last
@@ -35,6 +36,7 @@ __all__ = ["cat", "chunk", "concat", "concatenate", "split", "split_with_sizes",
 _FEW_ELEMENTS = 2**17
 
 
+@fast_path
 def check_tensor_list(name: str, tensors: Sequence[Tensor], if_empty: type[Exception] = RuntimeError) -> None:
     if not isinstance(tensors, tuple | list):
         raise TypeError(
@@ -90,6 +92,7 @@ def _part(grad: Tensor, key: Any) -> Tensor:
     return part
 
 
+@fast_path
 def _joined_by_numpy(tensors: Sequence[Tensor], dim: int) -> Array | None:
     """Small tensors of one type with nothing to record, in a third of the time. Decoding joins four in each layer."""
     first, arrays, size = tensors[0]._array, [], 0
@@ -159,8 +162,11 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
                 f"and {list(tensor.shape)} at entry {position}"
             )
     axis = axis_of(dim, len(shape) + 1)
+    whole = (*shape[:axis], len(tensors), *shape[axis:])
+    if out is None and axis < len(shape) and (joined := _joined_by_numpy(tensors, axis)) is not None:
+        return wrap(joined.reshape(whole))
     keys = [along(axis, position) for position in range(len(tensors))] if axis else list(range(len(tensors)))
-    result = _join("StackBackward0", tensors, (*shape[:axis], len(tensors), *shape[axis:]), keys, axis)
+    result = _join("StackBackward0", tensors, whole, keys, axis)
     if axis < len(shape) and all(map(suggests_channels_last, tensors)):
         # As `cat` would lie, with that axis split in two.
         parts = [(old, old + 1) if old == axis else (old + (old > axis),) for old in channels_last_order(len(shape))]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from numpy import ndarray
+
 from ..._base import devices, dtypes
 from ..._base.devices import Device, memory_format, preserve_format, usable_device
 from ..._base.warning import warn
@@ -24,7 +26,6 @@ from ..._kernels.arrays import (
     is_channels_last,
     memory_order,
 )
-from ..._kernels.primitives import has_values
 from ..layout import stride_order, strides_of, suggests_channels_last
 from ..promotion import Operand, checked_number
 
@@ -109,6 +110,16 @@ def _suggested_format(input: Tensor) -> memory_format:
     return devices.channels_last if input.ndim == 4 else devices.channels_last_3d
 
 
+def _is_already(input: Tensor, target: object) -> bool:
+    """A quick answer for the usual targets of `to`. False may be wrong."""
+    array = input._array
+    if type(array) is not ndarray:
+        return False
+    if isinstance(target, TensorBase):
+        return type(target._array) is ndarray and target._array.dtype is array.dtype
+    return target == "cpu" if type(target) is str else target is devices.CPU or target is input.dtype
+
+
 def to(
     input: Tensor,
     *targets: Device | DType | Tensor | bool,
@@ -119,10 +130,8 @@ def to(
     memory_format: memory_format | None = None,
 ) -> Tensor:
     """The tensor on another device, in another dtype or memory format, or like another; itself if it already is."""
-    if len(targets) == 1 and not (device or dtype or copy or memory_format):
-        target = targets[0]
-        if (target == "cpu" and has_values(input._array)) if type(target) is str else target is input.dtype:
-            return input
+    if len(targets) == 1 and not (device or dtype or copy or memory_format) and _is_already(input, targets[0]):
+        return input
     flags, device = [], None if device is None else usable_device(device)
     for target in targets:
         if isinstance(target, TensorBase):

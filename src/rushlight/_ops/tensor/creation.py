@@ -22,7 +22,7 @@ from ..._kernels import arrays, quiet, ramps
 from ..._kernels.integers import count_up
 from ..._kernels.primitives import first_stand_in, has_values
 from ..layout import row_major_strides
-from ..promotion import Number, Operand, checked_number
+from ..promotion import Operand, checked_number
 from .conversion import tensor
 from .copying import allocate, allocate_like, array_on, to
 
@@ -34,6 +34,8 @@ __all__ = [
     "arange", "empty", "empty_like", "empty_permuted", "empty_strided", "eye", "full", "full_like", "linspace",
     "logspace", "ones", "ones_like", "scalar_tensor", "zeros", "zeros_like",
 ]  # fmt: skip
+
+_WITH_ITEM: Any = TensorBase, np.generic
 
 
 def chosen_type(dtype: DType | None, out: Tensor | None, fallback: DType | None = None) -> DType:
@@ -52,7 +54,7 @@ def created(result: Tensor, out: Tensor | None, device: Device, layout: layout |
 
 
 def as_number(value: Any) -> Any:
-    return value.item() if isinstance(value, TensorBase | np.generic) else value  # type: ignore[union-attr]
+    return value.item() if isinstance(value, _WITH_ITEM) else value
 
 
 def _filled(result: Tensor, value: Operand) -> Tensor:
@@ -316,8 +318,10 @@ def arange(
     """The numbers from `start` (or 0) up to but not including `end`, `step` apart."""
     if end is None:
         start, end = 0, start
-    limits: list[Number] = [as_number(value) for value in (0 if start is None else start, end, step)]
-    whole = not any(dtypes.of_number(value).is_floating_point for value in limits)
+    limits: Sequence[Any] = 0 if start is None else start, end, step
+    if not (whole := type(limits[0]) is type(end) is type(step) is int):
+        limits = [as_number(value) for value in limits]
+        whole = not any(dtypes.of_number(value).is_floating_point for value in limits)
     dtype = chosen_type(dtype, out, dtypes.int64 if whole else None)
     if dtype is dtypes.bool:
         raise NotImplementedError("arange is not implemented for torch.bool")
