@@ -19,7 +19,15 @@ inline void twist(Word* words) {
   words[kLast] = mixed(words[kLast], words[0], words[kLast - kBehind]);
 }
 
-inline void random_words(Twister& twister, Index count, Word* out) {
+ALWAYS_INLINE Word tempered(Word word) {
+  word ^= word >> 11;
+  word ^= (word << 7) & 0x9d2c5680;
+  word ^= (word << 15) & 0xefc60000;
+  return word ^ (word >> 18);
+}
+
+template <bool Tempers>
+void next_words(Twister& twister, Index count, Word* out) {
   while (count > 0) {
     if (twister.used >= kTwisterWords) {
       twist(twister.words);
@@ -27,16 +35,15 @@ inline void random_words(Twister& twister, Index count, Word* out) {
     }
     const Index taken = min(count, kTwisterWords - twister.used);
     const Word* source = twister.words + twister.used;
-    for (Index i = 0; i < taken; ++i) {
-      Word word = source[i] ^ (source[i] >> 11);
-      word ^= (word << 7) & 0x9d2c5680;
-      word ^= (word << 15) & 0xefc60000;
-      out[i] = word ^ (word >> 18);
-    }
+    for (Index i = 0; i < taken; ++i) out[i] = Tempers ? tempered(source[i]) : source[i];
     twister.used += taken;
     out += taken;
     count -= taken;
   }
+}
+
+inline void random_words(Twister& twister, Index count, Word* out) {
+  next_words<true>(twister, count, out);
 }
 
 // `kept` where the low 53 bits of two words, the high one first, are below the threshold; else
@@ -49,10 +56,19 @@ inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, 
   Word words[2 * kAtOnce];
   for (Index first = 0; first < count; first += kAtOnce) {
     const Index taken = min(kAtOnce, count - first);
-    random_words(twister, 2 * taken, words);
+    next_words<false>(twister, 2 * taken, words);
+    const auto high = [&](Index i) INLINE_LAMBDA {
+      return static_cast<std::int32_t>(tempered(words[2 * i]) & 0x1fffff);
+    };
+    // The low word decides once in two million draws, so only then is it tempered.
+    int ties = 0;
     for (Index i = 0; i < taken; ++i) {
-      const auto high = static_cast<std::int32_t>(words[2 * i] & 0x1fffff);
-      out[first + i] = high - (words[2 * i + 1] < low_limit) < high_limit ? kept : 0;
+      const std::int32_t own = high(i);
+      out[first + i] = own < high_limit ? kept : 0;
+      ties += own == high_limit;
+    }
+    for (Index i = 0; ties > 0 && i < taken; ++i) {
+      if (high(i) == high_limit && tempered(words[2 * i + 1]) < low_limit) out[first + i] = kept;
     }
   }
 }

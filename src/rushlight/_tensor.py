@@ -90,7 +90,7 @@ def _conversion(target: dtypes.dtype) -> Callable[[Tensor], Tensor]:
     def convert(self: Tensor, *, memory_format: devices.memory_format | None = None) -> Tensor:
         if memory_format is None and self._array.dtype is target._numpy:
             return self
-        return copying.to(self, dtype=target, memory_format=memory_format)
+        return copying.to(self, target, memory_format=memory_format)
 
     convert.__doc__ = f"`to({target})`."
     return convert

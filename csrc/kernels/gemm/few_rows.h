@@ -14,11 +14,12 @@ namespace rushlight::RUSHLIGHT_ISA {
 // one more for each product.
 constexpr int kDotLines = 4, kDotVectors = kRegisters == 32 ? 6 : kVectorBytes > 16 ? 3 : 2;
 
-// Lanes 0 to 3 become the sums of a, b, c and d.
+// Writes the sums of the lanes of a, b, c and d, `step` apart.
 template <int Lanes = kLanes>
-ALWAYS_INLINE void store_lane_sums(Real* out, Vector a, Vector b, Vector c, Vector d) {
+ALWAYS_INLINE void store_lane_sums(Real* out, Index step, Vector a, Vector b, Vector c, Vector d) {
   if constexpr (Lanes < 4) {
-    out[0] = sum_lanes(a), out[1] = sum_lanes(b), out[2] = sum_lanes(c), out[3] = sum_lanes(d);
+    out[0] = sum_lanes(a), out[step] = sum_lanes(b);
+    out[2 * step] = sum_lanes(c), out[3 * step] = sum_lanes(d);
   } else {
     const auto join = [](Vector x, Vector y) INLINE_LAMBDA {
       return shuffle<Interleave<0>>(x, y) + shuffle<Interleave<1>>(x, y);
@@ -26,7 +27,8 @@ ALWAYS_INLINE void store_lane_sums(Real* out, Vector a, Vector b, Vector c, Vect
     Vector sums = join(join(a, c), join(b, d));
     if constexpr (Lanes > 4) sums += shuffle<Exchange<Lanes / 2>>(sums, sums);
     if constexpr (Lanes > 8) sums += shuffle<Exchange<Lanes / 4>>(sums, sums);
-    __builtin_memcpy(out, &sums, 4 * sizeof(Real));
+    UNROLL for (int i = 0; i < 4; ++i)
+      out[i * step] = sums[i];
   }
 }
 
@@ -45,9 +47,9 @@ struct Lookahead {
 
 template <int Few, class Stored>
 ALWAYS_INLINE void dot_tile(const Stored* const (&lines)[kDotLines], Rows<Real> few, Index depth,
-                            Lookahead ahead, Real* out, Index pitch) {
+                            Lookahead ahead, Real* out, Index pitch, Index apart) {
   if constexpr (Few > 1) {
-    if (few.count < Few) return dot_tile<Few - 1>(lines, few, depth, ahead, out, pitch);
+    if (few.count < Few) return dot_tile<Few - 1>(lines, few, depth, ahead, out, pitch, apart);
   }
   Vector sums[Few][kDotLines] = {};
   for_each_vector(depth, [&](Index k, Index count) INLINE_LAMBDA {
@@ -66,26 +68,31 @@ ALWAYS_INLINE void dot_tile(const Stored* const (&lines)[kDotLines], Rows<Real> 
     ahead.bytes += ahead.step;
   });
   UNROLL for (int f = 0; f < Few; ++f)
-    store_lane_sums(out + f * pitch, sums[f][0], sums[f][1], sums[f][2], sums[f][3]);
+    store_lane_sums(out + f * pitch, apart, sums[f][0], sums[f][1], sums[f][2], sums[f][3]);
 }
 
 // out[f * pitch + m] = few[f] . many[m]. It writes to the next multiple of four in each row.
 template <class Stored>
 void dot_products(Rows<Stored> many, Rows<Real> few, Index depth, Real* out, Index pitch) {
   const Blocks groups(few.count, kDotVectors);
-  // Each group of the few fetches its share of later lines, so memory is busy all the time.
-  constexpr Index kBytes = sizeof(Stored), kLeastBytesAhead = 8192;
-  const Index tile_bytes = kDotLines * many.step * kBytes;
-  const Index distance = tile_bytes * divide_up(kLeastBytesAhead, kDotLines * depth * kBytes);
-  for (Index first = 0; first < many.count; first += kDotLines) {
-    const Stored* lines[kDotLines];
-    UNROLL for (int line = 0; line < kDotLines; ++line)
-      lines[line] = many[min(first + line, many.count - 1)];
-    for (Index g = 0; g < groups.count; ++g) {
-      const Lookahead ahead{distance + g * depth * kBytes / groups.count,
-                            divide_up(kLanes * kBytes, groups.count)};
-      dot_tile<kDotVectors>(lines, {few[groups[g].first], groups[g].count, few.step}, depth, ahead,
-                            out + groups[g].first * pitch + first, pitch);
+  // A tile takes a line from each quarter of a band, so that it follows four long streams. Adjacent
+  // short lines, which share their pages, come from DRAM up to 40% slower (decode).
+  constexpr Index kBytes = sizeof(Stored), kStreamBytes = 8192;
+  const Blocks bands(many.count, kDotLines * divide_up(kStreamBytes, depth * kBytes), kDotLines);
+  const Index distance = bands.size * many.step * kBytes;
+  for (Index band = 0; band < bands.count; ++band) {
+    const Index apart = divide_up(bands[band].count, kDotLines);
+    for (Index first = bands[band].first, end = first + apart; first < end; ++first) {
+      const Stored* lines[kDotLines];
+      UNROLL for (int line = 0; line < kDotLines; ++line)
+        lines[line] = many[min(first + line * apart, many.count - 1)];
+      // Each group of the few fetches its share of the next band, so memory is busy all the time.
+      for (Index g = 0; g < groups.count; ++g) {
+        const Lookahead ahead{distance + g * depth * kBytes / groups.count,
+                              divide_up(kLanes * kBytes, groups.count)};
+        dot_tile<kDotVectors>(lines, {few[groups[g].first], groups[g].count, few.step}, depth,
+                              ahead, out + groups[g].first * pitch + first, pitch, apart);
+      }
     }
   }
 }

@@ -110,16 +110,6 @@ def _suggested_format(input: Tensor) -> memory_format:
     return devices.channels_last if input.ndim == 4 else devices.channels_last_3d
 
 
-def _is_already(input: Tensor, target: object) -> bool:
-    """A quick answer for the usual targets of `to`. False may be wrong."""
-    array = input._array
-    if type(array) is not ndarray:
-        return False
-    if isinstance(target, TensorBase):
-        return type(target._array) is ndarray and target._array.dtype is array.dtype
-    return target == "cpu" if type(target) is str else target is devices.CPU or target is input.dtype
-
-
 def to(
     input: Tensor,
     *targets: Device | DType | Tensor | bool,
@@ -130,8 +120,16 @@ def to(
     memory_format: memory_format | None = None,
 ) -> Tensor:
     """The tensor on another device, in another dtype or memory format, or like another; itself if it already is."""
-    if len(targets) == 1 and not (device or dtype or copy or memory_format) and _is_already(input, targets[0]):
-        return input
+    array = input._array
+    if len(targets) == 1 and not (device or dtype or copy or memory_format) and type(array) is ndarray:
+        # The usual calls need none of the sorting below.
+        target = targets[0]
+        if isinstance(target, TensorBase) and type(target._array) is ndarray:
+            target = target.dtype
+        if type(target) is dtypes.dtype:
+            return input if target._numpy == array.dtype else _copy("ToCopyBackward0", input, target._numpy, None)
+        if target is devices.CPU or (type(target) is str and target == "cpu"):
+            return input
     flags, device = [], None if device is None else usable_device(device)
     for target in targets:
         if isinstance(target, TensorBase):
