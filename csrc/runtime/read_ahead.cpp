@@ -19,6 +19,9 @@ constexpr Position kLeadBytes = 4 << 20;
 constexpr Position kLeastBytes = 64 << 10;
 // A weight that comes round sooner than this is likely to be in the cache still.
 constexpr Position kLeastLapBytes = 32 << 20;
+// AMD's cores drop the prefetches that they have no room for, so an empty loop paces them (decode,
+// where it gains up to 5%, and a `pause` instruction less).
+constexpr int kIdleTurns = 4;
 // Seven weights a layer, for over a hundred layers.
 constexpr unsigned kRemembered = 1024;
 
@@ -76,8 +79,10 @@ bool read_ahead() {
     ++before;
   const std::uintptr_t first =
       weight(before + 1).start.load(kRelaxed) + (position - weight(before).end.load(kRelaxed));
-  for (Position offset = 0; offset < kStepBytes; offset += kLineBytes)
+  for (Position offset = 0; offset < kStepBytes; offset += kLineBytes) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0, 2);
+    for (int turn = 0; turn < kIdleTurns; ++turn) asm volatile("" : "+r"(turn));
+  }
   return true;
 }
 
