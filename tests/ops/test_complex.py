@@ -29,6 +29,14 @@ def test_8_bit_floats_are_only_stored_and_converted(dtype):
         x + x
 
 
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+@pytest.mark.parametrize("target", [torch.float32, torch.bfloat16, torch.float64])
+def test_many_8_bit_floats_convert_as_a_few_do(dtype, target):
+    every = torch.arange(256, dtype=torch.uint8).view(dtype)
+    converted = every.repeat(50, 1).T.to(target)
+    torch.testing.assert_close(converted, every.to(target)[:, None].expand(256, 50), rtol=0, atol=0, equal_nan=True)
+
+
 def test_polar_has_the_exact_gradient_for_a_negative_length():
     length = torch.tensor(-2.0, requires_grad=True)
     torch.polar(length, torch.tensor(0.0)).real.backward()

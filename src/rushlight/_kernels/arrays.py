@@ -185,9 +185,13 @@ def copy_into(target: Array, source: Array) -> Array:
 
 
 def _convertible(source: Array, to: NumpyType) -> Array:
-    """The source as NumPy must see it in order to cast it as PyTorch does."""
+    """The source as NumPy must see it in order to cast it as PyTorch does, and quickly."""
     if to.itemsize == 1 and to.kind == "V" and source.dtype != to:
         return np.minimum(np.maximum(cast(source, FLOAT32), -448), 448)  # float8_e4m3fn saturates
+    if source.itemsize == 1 and source.dtype.kind in "Vf" and source.size >= LARGE and type(source) is np.ndarray:
+        # NumPy works out each 8-bit float in turn, which takes several times as long as looking it up.
+        values = quiet().run(np.arange(256, dtype=np.uint8).view(source.dtype).astype, to)
+        return quiet().run(values.__getitem__, source.view(np.uint8))
     return source
 
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import backend, blas
-from .arrays import Array, contiguous, copy, dense_or_none, empty, zeros
+from .arrays import FLOAT32, Array, as_array, contiguous, copy, copy_into, dense_or_none, empty, zeros
 from .backend import quiet
+from .elementwise import clamp, evaluate
+from .formulas import nan_to_num
 from .primitives import primitive
 
 # The layout of `csrc/int8.h`.
@@ -84,12 +86,24 @@ def recurrence(
 
 def quantize(values: Array, scales: Array, zero_points: Array, dtype: np.dtype[np.integer]) -> Array:
     """The nearest integers to `values / scales + zero_points`, within the type's range. NaN becomes its highest."""
+    factors, limits = quiet().run(np.reciprocal, scales.astype(FLOAT32)), np.iinfo(dtype)
+    levels = as_array(evaluate(np.multiply, (values, as_array(factors))))
+    levels = as_array(evaluate(np.add, (levels, zero_points.astype(FLOAT32)), (), levels))
+    for function, parameters in (
+        (nan_to_num, (limits.max,) * 2 + (limits.min,)),
+        (clamp, (limits.min, limits.max)),
+        (np.rint, ()),
+    ):
+        levels = as_array(evaluate(function, (levels,), parameters, levels))
+    return copy_into(empty(values.shape, dtype), levels)
 
-    def rounded() -> Array:
-        levels = np.rint(values * (1 / scales.astype(np.float32)) + zero_points.astype(np.float32))
-        return np.asarray(np.maximum(np.fmin(levels, np.iinfo(dtype).max), np.iinfo(dtype).min)).astype(dtype, "C")
 
-    return quiet().run(rounded)
+def dequantize(integers: Array, scales: Array, zero_points: Array) -> Array:
+    """`(integers - zero_points) * scales`, in float32."""
+    values = copy(integers, FLOAT32)
+    for function, operand in (np.subtract, zero_points), (np.multiply, scales):
+        values = as_array(evaluate(function, (values, operand.astype(FLOAT32)), (), values))
+    return values
 
 
 def _quantize_rows(rows: Array) -> tuple[Array, Array]:

@@ -82,8 +82,7 @@ class QuantizedTensor(Tensor):
     def dequantize(self) -> Tensor:
         """The values, in float32."""
         integers = stored_array(self)
-        scales, zero_points = self._scaling.broadcast(integers.ndim)
-        return wrap((integers - zero_points.astype(np.float32)) * scales.astype(np.float32))
+        return wrap(int8.dequantize(integers, *self._scaling.broadcast(integers.ndim)))
 
     def qscheme(self) -> quantization.qscheme:
         """`per_tensor_affine` or `per_channel_affine`."""
