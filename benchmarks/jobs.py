@@ -1,6 +1,7 @@
 """Times users' jobs of `tests/ecosystem`, with the imports left out: `python -m benchmarks.jobs [NAME ...]`."""
 
 import argparse
+import os
 import statistics
 from pathlib import Path
 
@@ -19,6 +20,10 @@ def main() -> None:
         parser.error(f"no such job: {', '.join(unknown)}")
     print("| Job | rushlight, s | PyTorch, s | Ratio |\n|---|--:|--:|--:|")
     for name in options.names or by_name:
+        # A first run fetches the models. The hub is then left alone, since its answers take longer than many jobs.
+        os.environ.pop("HF_HUB_OFFLINE", None)
+        jobs.run("rushlight", TIMER, by_name[name])
+        os.environ["HF_HUB_OFFLINE"] = "1"
         pairs = [
             [jobs.run(side, TIMER, by_name[name]).result for side in ("rushlight", "torch")]
             for _ in range(options.rounds)

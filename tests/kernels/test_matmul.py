@@ -36,6 +36,13 @@ def test_matmul_of_few_long_vectors(dtype, rows, columns):
     check(dtype, lambda a, b, bias: (matmul(a, b.mT, bias), matmul(a[0].T, b[0, :1, :rows].T)), *arrays)
 
 
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 576, 1537), (2, 64, 263), (4, 100, 91), (7, 1400, 13)])
+@both_types
+def test_few_rows_against_several_bands_of_lines(dtype, rows, depth, columns):
+    arrays = random_array(0, rows, depth), random_array(1, columns, depth + 3)
+    check(dtype, lambda a, b: (matmul(a, b[:, :depth].T), matmul(a, b[:, :depth].copy().T)), *arrays)
+
+
 @both_types
 def test_matmul_that_splits_its_depth(dtype):
     check(

@@ -60,6 +60,16 @@ def test_convolution_with_many_small_groups(window, batch, groups, channels, las
     check_convolution(window, batch, *channels, groups, last)
 
 
+@pytest.mark.parametrize(
+    ("batch", "size", "kernel", "groups"),
+    [(7, (6, 6), (7, 7), 150), (3, (26, 23), (7, 5), 36), (2, (5, 9, 9), (3, 2, 7), 21), (5, (300,), (5,), 70)],
+)
+def test_depthwise_weight_gradient_in_bands_and_blocks_of_channels(batch, size, kernel, groups):
+    ones = (1,) * len(size)
+    window = Window.over(size, kernel, ones, ones, tuple(taps // 2 for taps in kernel))
+    check_convolution(window, batch, 1, 1, groups, last=True, threads=(2, 5))
+
+
 @settings(max_examples=60)
 @given(windows(), st.integers(1, 3), CHANNELS, st.sampled_from([1, 2]), st.data())
 def test_input_gradient_by_adding_windows(window, batch, channels, groups, data):
