@@ -12,20 +12,26 @@ ALWAYS_INLINE Vector times_i(Vector parts) {
   return (lane_numbers() & 1) == 0 ? -swapped : swapped;
 }
 
+enum class RowPart { whole, to_diagonal, from_diagonal };
+
 // Each row, times its complex scale unless those are null, and then i times that.
-inline void write_real_factor(const Stack<Real>& complex, const Real* scales, Real* out) {
+inline void write_real_factor(const Stack<Real>& complex, const Real* scales, Real* out,
+                              RowPart part = RowPart::whole) {
   const Matrices<Real> m = complex.matrices;
   const Index rows = complex.rows, width = 2 * complex.columns;
   parallel_ranges(complex.batch * rows, 2 * width, [=](Range range) {
     for (Index index = range.first; index < range.end(); ++index) {
-      const Real* row = m.data + index / rows * m.batch_step + index % rows * m.row_step;
-      Real* const own = out + 2 * index * width;
+      const Index first = part == RowPart::from_diagonal ? index : 0;
+      const Index length = part == RowPart::to_diagonal ? 2 * index + 2 : width - 2 * first;
+      const Real* row =
+          m.data + index / rows * m.batch_step + index % rows * m.row_step + first * m.column_step;
+      Real* const own = out + 2 * index * width + 2 * first;
       if (m.column_step != 2) {
-        for (Index i = 0; i < width; i += 2, row += m.column_step)
+        for (Index i = 0; i < length; i += 2, row += m.column_step)
           own[i] = row[0], own[i + 1] = row[1];
         row = own;
       }
-      for_each_vector(width, [=](Index i, Index count) INLINE_LAMBDA {
+      for_each_vector(length, [=](Index i, Index count) INLINE_LAMBDA {
         Vector z = load(row + i, count);
         if (scales) z = multiply_add(scales[2 * index], z, times_i(z) * scales[2 * index + 1]);
         store(own + i, z, count), store(own + width + i, times_i(z), count);
@@ -52,7 +58,8 @@ inline void solve_complex(const Triangle& triangle, const Matrix& known, Real* o
   const Scratch<Real> scales(2 * size), parts(4 * size * size);
   for (Index k = 0; k < size && !triangle.unit; ++k) write_reciprocal(&t(k, k), scales + 2 * k);
   write_real_factor({{t.data, 0, t.column_step, t.row_step}, 1, size, size},
-                    triangle.unit ? nullptr : static_cast<Real*>(scales), parts);
+                    triangle.unit ? nullptr : static_cast<Real*>(scales), parts,
+                    triangle.upper ? RowPart::to_diagonal : RowPart::from_diagonal);
   const Matrix reals = Matrix::column_major(parts, 2 * size, 2 * size);
   for (Index k = 0; k < 2 * size; k += 2) reals(k, k + 1) = reals(k + 1, k) = 0;
 

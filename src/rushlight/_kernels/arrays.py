@@ -195,14 +195,19 @@ def _convertible(source: Array, to: NumpyType) -> Array:
     return source
 
 
+# By the size of the other.
+_PARTS = {8: FLOAT32, 16: np.dtype(np.float64)}
+_COMPLEX = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+
+
 def as_pairs(array: Array) -> Array:
     """A view of complex numbers with a last axis for their two parts."""
-    return array[..., None].view(f"f{array.itemsize // 2}")
+    return array[..., None].view(_PARTS[array.itemsize])
 
 
 def from_pairs(array: Array) -> Array:
     """The inverse of `as_pairs`. The parts must be adjacent."""
-    return array.view(f"c{array.itemsize * 2}")[..., 0]
+    return array.view(_COMPLEX[array.itemsize])[..., 0]
 
 
 def copy(array: Array, dtype: NumpyType | None = None) -> Array:
