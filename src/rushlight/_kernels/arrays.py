@@ -196,8 +196,8 @@ def _convertible(source: Array, to: NumpyType) -> Array:
 
 
 # By the size of the other.
-_PARTS = {8: FLOAT32, 16: np.dtype(np.float64)}
-_COMPLEX = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+_PARTS: dict[int, NumpyType] = {8: FLOAT32, 16: np.dtype(np.float64)}
+_COMPLEX: dict[int, NumpyType] = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
 
 
 def as_pairs(array: Array) -> Array:
