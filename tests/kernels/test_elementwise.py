@@ -99,9 +99,27 @@ def test_powers_are_accurate_over_the_whole_range(power, kernels):
     np.testing.assert_allclose(elementwise.evaluate(elementwise.power, [x], [power]), expected, 2.5e-7, 3e-45)
 
 
+@pytest.mark.parametrize("power", [1.5, -0.75, 1 / 3, 5.0, -4.0, 0.0, 15.9, -16.0, 37.25, 1e10, np.inf, np.nan])
+@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
+def test_float64_powers_are_within_one_unit_in_the_last_place(power, kernels):
+    sizes = np.concatenate([np.geomspace(1e-323, 1e308, 20_000), np.linspace(0, 4, 20_001), [np.inf, np.nan]])
+    x = np.concatenate([sizes, -sizes])
+    _kernels.select(kernels)
+    with np.errstate(all="ignore"):
+        expected = (x.astype(np.longdouble) ** power).astype(np.float64)
+    np.testing.assert_allclose(elementwise.evaluate(elementwise.power, [x], [power]), expected, 2**-52, 5e-324)
+
+
 def test_whole_powers_are_exact():
     roots = np.arange(256, dtype=np.float32)
     np.testing.assert_array_equal(elementwise.evaluate(elementwise.power, [roots * roots], [1.5]), roots**3)
+
+
+@pytest.mark.parametrize("power", range(4, 20))
+def test_whole_float64_powers_are_exact(power):
+    roots = range(-(most := int(2 ** (53 / power))), most + 1)
+    result = elementwise.evaluate(elementwise.power, [np.array(roots, np.float64)], [power])
+    assert result.tolist() == [root**power for root in roots]
 
 
 @pytest.mark.parametrize("label", [0.0, 0.3, 1.0])

@@ -21,24 +21,21 @@ inline void map_power(const Loop& loop, double exponent) {
   if (exponent == -2) return map_loop<1>(loop, FORMULA(x, _, __) { return 1.0f / (x * x); });
   if (exponent == 0.5) return map_loop<1>(loop, FORMULA(x, _, __) { return sqrt(x); });
   if (exponent == -0.5) return map_loop<1>(loop, FORMULA(x, _, __) { return 1.0f / sqrt(x); });
-#ifdef RUSHLIGHT_FLOAT64
-  map_loop<1>(loop, FORMULA(x, _, __) { return power(x, exponent); });
-#else
   const Vector p = broadcast(exponent), zero{};
-  const float of_zero = __builtin_powf(0, p[0]), of_minus_one = __builtin_powf(-1, p[0]);
+  const Real of_zero = BUILTIN_FOR_REAL(__builtin_pow)(0, p[0]);
+  const Real of_minus_one = BUILTIN_FOR_REAL(__builtin_pow)(-1, p[0]);
   map_loop<1>(loop, FORMULA(x, _, __) {
     const Vector size = abs(x);
-    const Integers is_usual = (size >= 0x1p-126f) & (size < kInfinity) & (abs(p) < kInfinity);
+    const Integers is_usual = (size >= kLeastNormal) & (size < kInfinity) & (abs(p) < kInfinity);
     Vector result = power(is_usual ? size : zero + 1, p[0]);
     result = x > zero ? result : x < zero ? result * of_minus_one : broadcast(of_zero);
     const Integers is_done = is_usual | (bits(x) == 0);
     if (!any(~is_done)) return result;
     for (int lane = 0; lane < kLanes; ++lane) {
-      if (!is_done[lane]) result[lane] = __builtin_powf(x[lane], p[0]);
+      if (!is_done[lane]) result[lane] = BUILTIN_FOR_REAL(__builtin_pow)(x[lane], p[0]);
     }
     return result;
   });
-#endif
 }
 
 // Each case has a twin of the same name in _kernels/elementwise.py.

@@ -9,8 +9,7 @@
 namespace rushlight::RUSHLIGHT_ISA {
 
 // The state of a unit that gets no more gradient decays into the subnormal numbers and stays there,
-// where many CPUs are a hundred times slower. So state below this is stored as zero.
-constexpr Real kLeastNormal = sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022;
+// where many CPUs are a hundred times slower. So subnormal state is stored as zero.
 
 template <class Update>
 void update_elements(Index count, const Update& update) {

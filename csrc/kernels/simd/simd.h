@@ -41,6 +41,7 @@ constexpr int kVectorBytes = 16, kRegisters = 32;
 constexpr int kVectorBytes = 16, kRegisters = 16;
 #endif
 constexpr int kLanes = kVectorBytes / sizeof(Real);
+constexpr Real kLeastNormal = sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022;
 
 #if defined(__AVX2__) && !defined(__AVX512F__) && !defined(RUSHLIGHT_LOWERED_16_LANES)
 #define RUSHLIGHT_AVX2
@@ -161,6 +162,13 @@ ALWAYS_INLINE void store_each(Real* const (&targets)[Vectors], const Vector (&va
 ALWAYS_INLINE void store(Real* target, Vector value, Index count) {
   store_each<1>({target}, {value}, count);
 }
+
+// Whether `multiply_add` rounds only once, and so can give the error of a product.
+#if defined(__AVX512F__) || defined(RUSHLIGHT_AVX2) || defined(__aarch64__)
+constexpr bool kIsFused = true;
+#else
+constexpr bool kIsFused = false;
+#endif
 
 // a * b + c. The compiler fuses nothing by itself, so every copy of a loop rounds alike.
 ALWAYS_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {

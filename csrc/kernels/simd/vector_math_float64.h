@@ -27,6 +27,7 @@ ALWAYS_INLINE Vector polynomial(Vector x, const double (&coefficients)[Terms]) {
 constexpr double kRounder = 0x1.8p52;
 // ln 2 in two parts, of which the first multiplies any exponent exactly.
 constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
+constexpr double kLog2E = 1.4426950408889634;
 
 // Shifts of these are single instructions, which signed ones are not before AVX-512.
 using Unsigned = std::uint64_t __attribute__((vector_size(kVectorBytes)));
@@ -41,25 +42,35 @@ struct SplitExp {
   Vector exponent, fraction;
 };
 
-// x = n ln 2 + r with |r| <= ln 2 / 2, where Taylor's series needs thirteen terms.
-ALWAYS_INLINE SplitExp split_exp(Vector x) {
-  const Vector n = multiply_add(1.4426950408889634, x, broadcast(kRounder)) - kRounder;
-  const Vector r = multiply_add(-kLn2Low, n, multiply_add(-kLn2High, n, x));
-  const Vector tail =
-      polynomial(r, {1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880,
+ALWAYS_INLINE Vector nearest_whole(Vector x, double factor) {
+  return multiply_add(factor, x, broadcast(kRounder)) - kRounder;
+}
+
+// (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2, where Taylor's series needs thirteen terms.
+ALWAYS_INLINE Vector exp_tail(Vector r) {
+  return polynomial(r,
+                    {1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880,
                      1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2});
-  return {n, multiply_add(r * r, tail, r)};
+}
+
+// x = n ln 2 + r.
+ALWAYS_INLINE SplitExp split_exp(Vector x) {
+  const Vector n = nearest_whole(x, kLog2E);
+  const Vector r = multiply_add(-kLn2Low, n, multiply_add(-kLn2High, n, x));
+  return {n, multiply_add(r * r, exp_tail(r), r)};
+}
+
+// Two factors reach the subnormal numbers and infinity, which one power of two cannot.
+ALWAYS_INLINE Vector times_power_of_two(Vector x, Vector n) {
+  const Vector half = nearest_whole(n, 0.5);
+  return x * power_of_two(half) * power_of_two(n - half);
 }
 
 ALWAYS_INLINE Vector exp(Vector x) {
   // Lanes that underflow are computed as exp(0) and cleared: rounding to zero is slow in hardware.
   const Vector lowest = broadcast(-746);
   const SplitExp split = split_exp(x < lowest ? Vector{} : at_most(x, broadcast(710)));
-  // Two factors reach the subnormal numbers and infinity, which one power of two cannot.
-  const Vector half = (0.5 * split.exponent + kRounder) - kRounder;
-  const Vector result =
-      (split.fraction + 1.0) * power_of_two(half) * power_of_two(split.exponent - half);
-  return x < lowest ? Vector{} : result;
+  return x < lowest ? Vector{} : times_power_of_two(split.fraction + 1.0, split.exponent);
 }
 
 // exp(x) - 1 for |x| < 708, which stays accurate near zero.
@@ -93,24 +104,75 @@ ALWAYS_INLINE Vector log1p_of_fraction(Vector u) {
   return multiply_add(s, multiply_add(square, tail, -u), u);
 }
 
-// x = 2^n m, with m between the roots of 1/2 and of 2.
+// x = 2^n (1 + u), with 1 + u between the roots of 1/2 and of 2.
+struct SplitLog {
+  Vector n, u;
+};
+
+// For a normal x > 0.
+ALWAYS_INLINE SplitLog split_log(Vector x) {
+  const Unsigned pattern = Unsigned(x), one = Unsigned(broadcast(1));
+  const Unsigned biased = (pattern + (one - Unsigned(broadcast(0.7071067811865476)))) >> 52;
+  return {Vector(biased + Unsigned(broadcast(kRounder))) - (kRounder + 1023),
+          Vector(pattern - (biased << 52) + one) - 1.0};
+}
+
 ALWAYS_INLINE Vector log(Vector x) {
   const Integers subnormal = x < 0x1p-1022;
-  const Unsigned pattern = Unsigned(abs(subnormal ? x * 0x1p52 : x)), one = Unsigned(broadcast(1));
-  const Unsigned biased = (pattern + (one - Unsigned(broadcast(0.7071067811865476)))) >> 52;
-  const Vector m = Vector(pattern - (biased << 52) + one);
-  const Vector n = Vector(biased + Unsigned(broadcast(kRounder))) -
-                   (subnormal ? broadcast(kRounder + 1023 + 52) : broadcast(kRounder + 1023));
+  const SplitLog split = split_log(abs(subnormal ? x * 0x1p52 : x));
+  const Vector n = subnormal ? split.n - 52.0 : split.n;
   const Vector result =
-      multiply_add(kLn2High, n, multiply_add(kLn2Low, n, log1p_of_fraction(m - 1.0)));
+      multiply_add(kLn2High, n, multiply_add(kLn2Low, n, log1p_of_fraction(split.u)));
   const Vector at_or_below_zero = x == 0 ? broadcast(-kInfinity) : broadcast(__builtin_nan(""));
   return x > 0 ? (x == kInfinity ? x : result) : at_or_below_zero;
 }
 
-// The C library's, since no wider type is at hand to absorb the logarithm's error.
+// A double-double number: the sum of two, of which the second holds what the first has lost.
+struct Extended {
+  Vector high, low;
+};
+
+// Dekker's exact sum. The first is the larger in size, or else zero.
+ALWAYS_INLINE Extended exact_sum(Vector large, Vector small) {
+  const Vector sum = large + small;
+  return {sum, small - (sum - large)};
+}
+
+// For a normal x > 0, with an error of about 2^-60. The method is that of `log1p_of_fraction`.
+ALWAYS_INLINE Extended extended_log(Vector x) {
+  const auto [n, u] = split_log(x);
+  const Extended divisor = exact_sum(broadcast(2), u);
+  const Vector inverse = 1.0 / divisor.high, s = u * inverse, square = s * s;
+  const Vector s_low = multiply_add(-s, divisor.low, multiply_add(-s, divisor.high, u)) * inverse;
+  const Vector tail = polynomial(square, {2.0 / 23, 2.0 / 21, 2.0 / 19, 2.0 / 17, 2.0 / 15,
+                                          2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3});
+  const Extended leading = exact_sum(kLn2High * n, 2.0 * s);
+  const Vector small =
+      multiply_add(2.0 * s_low, 1.0 + square, multiply_add(kLn2Low, n, leading.low));
+  return exact_sum(leading.high, multiply_add(s * square, tail, small));
+}
+
+// Up to this, the error before the last rounding is small enough that exact powers come out exact.
+constexpr double kMostExtendedExponent = 16;
+
+// x^p for a normal x > 0, as exp(p log x). That multiplies the logarithm's error, hence the
+// double-doubles.
 ALWAYS_INLINE Vector power(Vector x, double p) {
-  for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_pow(x[lane], p);
-  return x;
+  if (!(kIsFused && __builtin_fabs(p) <= kMostExtendedExponent)) {
+    for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_pow(x[lane], p);
+    return x;
+  }
+  const Extended logarithm = extended_log(x);
+  const Vector y = p * logarithm.high, lowest = broadcast(-746);
+  const Vector y_low = multiply_add(p, logarithm.low, multiply_add(p, logarithm.high, -y));
+  const Vector bounded = y < lowest ? Vector{} : at_most(y, broadcast(710));
+  const Vector n = nearest_whole(bounded, kLog2E);
+  const Extended r =
+      exact_sum(multiply_add(-kLn2High, n, bounded), multiply_add(-kLn2Low, n, y_low));
+  const Extended leading = exact_sum(broadcast(1), r.high);
+  const Vector rest = multiply_add(r.high * r.high, exp_tail(r.high),
+                                   multiply_add(r.low, leading.high, leading.low));
+  return y < lowest ? Vector{} : times_power_of_two(leading.high + rest, n);
 }
 
 // sin(x + Quarters * pi / 2), from x = n pi / 2 + r and Taylor's series of sin r and cos r.
