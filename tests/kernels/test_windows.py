@@ -105,6 +105,7 @@ def test_max_pool_with_ties_and_nans(window, batch, channels):
 
     def both(x, grad):
         values, indices = pooling.max_pool(x, window, True)
+        assert pooling.max_pool(x, window, False)[0].tobytes() == values.tobytes()
         return values, indices, pooling.max_pool_gradient(grad, indices, window)
 
     # A dilated window may lie wholly in the padding, and then it has no maximum to take a gradient.

@@ -55,6 +55,18 @@ ALWAYS_INLINE void for_each_pool_window(const Pooling& pool, Index line, PoolTap
   }
 }
 
+// The same maximum as with indices, sooner: no comparison waits for the one before.
+ALWAYS_INLINE Vector largest_at(const Real* input, const PoolTap* taps, Index tap_count,
+                                Index lanes) {
+  Vector best = broadcast(-__builtin_inff()), last_nan{};
+  for (Index t = 0; t < tap_count; ++t) {
+    const Vector value = load(input + taps[t].offset, lanes);
+    best = at_least(best, value);
+    last_nan = value != value ? value : last_nan;
+  }
+  return last_nan != last_nan ? last_nan : best;
+}
+
 inline void max_pool(const Pooling& pool) {
   const Images& output = pool.output;
   const Index most_taps = kernel_taps(pool.window);
@@ -68,6 +80,10 @@ inline void max_pool(const Pooling& pool) {
         for (Index line = range.first; line < range.end(); ++line) {
           for_each_pool_window(pool, line, taps, [&](Index pixel, Index tap_count) INLINE_LAMBDA {
             for_each_vector(output.channels, [=](Index channel, Index count) INLINE_LAMBDA {
+              if (indices == nullptr) {
+                const Vector best = largest_at(input + channel, taps, tap_count, count);
+                return store(values + pixel + channel, best, count);
+              }
               Vector best = broadcast(-__builtin_inff());
               Integers argmax = Integers{} + (tap_count > 0 ? taps[0].position : 0);
               for (Index t = 0; t < tap_count; ++t) {
@@ -80,7 +96,7 @@ inline void max_pool(const Pooling& pool) {
                 best = value != value ? value : best;
               }
               store(values + pixel + channel, best, count);
-              if (indices != nullptr) store(indices + pixel + channel, from_bits(argmax), count);
+              store(indices + pixel + channel, from_bits(argmax), count);
             });
           });
         }
