@@ -186,8 +186,12 @@ void repeat_positions(const std::int64_t* ends, Index count, std::int64_t* out) 
   in_parts(ends[count - 1], tasks_worth(ends[count - 1]), [=](Index first, Index end) {
     for (Index position = std::upper_bound(ends, ends + count, first) - ends; first < end;) {
       const Index stop = std::clamp<Index>(ends[position], first, end);
-      std::fill(out + first, out + stop, position++);
-      first = stop;
+      // Whole blocks, so that there are few branches to guess. The next runs overwrite the excess.
+      constexpr Index kBlock = 16;
+      for (; first < stop && first + kBlock <= end; first += kBlock)
+        std::fill_n(out + first, kBlock, position);
+      for (; first < stop; ++first) out[first] = position;
+      first = stop, ++position;
     }
   });
 }
