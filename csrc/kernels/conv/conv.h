@@ -32,12 +32,14 @@ inline bool is_pointwise(const Correlation& c) {
 // Costs are in multiply-adds of one vector. These are what it takes to move a vector through a
 // transform, and through packing, and the slowdown of Winograd's short products (layer sweep).
 constexpr double kTransformCost = 10, kPackingCost = 12, kShortProductFactor = 1.2;
+// Besides packing each weight, the direct algorithm pays for the short tiles at the edges (infer).
+constexpr double kDirectWeightCost = 22;
 // Smaller convolutions gain nothing, and so they keep the exact sums of the direct algorithm.
 constexpr double kLeastWinogradCost = 200e3;
 
 inline double direct_cost(const Correlation& c) {
   const double weights = 1.0 * c.channels * c.taps * divide_up(c.columns, kLanes);
-  return weights * (1.0 * c.source.batch * c.pass(0).results() + kPackingCost);
+  return weights * (1.0 * c.source.batch * c.pass(0).results() + kDirectWeightCost);
 }
 
 // Whether a vector is better filled with adjacent pixels than with a group's few columns. Planes
