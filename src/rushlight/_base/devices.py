@@ -63,7 +63,7 @@ class device:
         return f"device(type={self.type!r}" + (")" if self.index is None else f", index={self.index})")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, device) and str(self) == str(other)
+        return isinstance(other, device) and self.type == other.type and self.index == other.index
 
     def __hash__(self) -> int:
         return hash(str(self))
@@ -128,7 +128,10 @@ def require_cpu(where: Device, how: layout | None = None, error: type[Exception]
 
 def usable_device(where: Device, how: layout | None = None) -> device:
     """`CPU` or `META` itself. Any other device raises."""
-    if where is not None and where is not CPU and where != -1 and device(where).type == "meta":
+    kind = where.type if type(where) is device else where
+    if how is None and (kind is None or kind == "cpu"):
+        return CPU
+    if where is not None and where != -1 and device(where).type == "meta":
         require_cpu(None, how)
         return META
     require_cpu(where, how)

@@ -44,7 +44,8 @@ def tensor(
     (torch.int64, torch.float32)
     """
     result = from_data(data, dtype)
-    return (result if device is None else result.to(device)).requires_grad_(requires_grad)
+    result = result if device is None else result.to(device)
+    return result if requires_grad is False else result.requires_grad_(requires_grad)
 
 
 def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> Tensor:

@@ -128,7 +128,7 @@ def to(
             target = target.dtype
         if type(target) is dtypes.dtype:
             return input if target._numpy == array.dtype else _copy("ToCopyBackward0", input, target._numpy, None)
-        if target is devices.CPU or (type(target) is str and target == "cpu"):
+        if type(target) in (str, devices.device) and usable_device(target) is devices.CPU:  # type: ignore[arg-type]
             return input
     flags, device = [], None if device is None else usable_device(device)
     for target in targets:
@@ -140,10 +140,13 @@ def to(
             flags.append(target)
         elif target is not None:
             device = usable_device(target)
-    wanted = input._array.dtype if dtype is None else dtypes.resolve(dtype, input.dtype)._numpy
-    device = None if device is None or device is input.device else device
+    if dtype is not None and type(dtype) is not dtypes.dtype:
+        dtype = dtypes.resolve(dtype, input.dtype)
+    wanted = array.dtype if dtype is None else dtype._numpy
+    if device is not None and device is (devices.CPU if type(array) is ndarray else input.device):
+        device = None
     keeps_layout = memory_format in (None, preserve_format) or memory_format is _suggested_format(input)
-    if wanted == input._array.dtype and keeps_layout and not (device or copy or any(flags[1:])):
+    if wanted == array.dtype and keeps_layout and not (device or copy or True in flags[1:]):
         return input
     return _copy("ToCopyBackward0", input, wanted, memory_format, device)
 
