@@ -57,6 +57,7 @@ constexpr std::pair<const char*, Attempt> kFastPaths[] = {
     {"Tensor.shape", shape},
     {"Tensor.ndim", ndim},
     {"Size.__getitem__", size_at},
+    {"like_operands", like_operands},
     {"compute", compute},
     {"edge_of", edge_of},
     {"needs_grad", needs_grad},

@@ -9,13 +9,21 @@ namespace rushlight::core {
 
 // Python shares a NumPy function of more than this among the threads.
 constexpr npy_intp kMostBytes = 1 << 17, kMostFloats = 1 << 16;
+constexpr Py_ssize_t kMostOperands = 4;
+
+// A new result, laid out like the operands of `compute`.
+inline PyObject* laid_out(Ref result, const Call& args) {
+  if (!result || PyArray_NDIM(array_of(result)) < 2) return result.release();
+  PyObject* given[1 + kMostOperands] = {result};
+  std::copy_n(args.args + 2, args.count - 2, given + 1);
+  return PyObject_Vectorcall(args.global(NAME("like_operands")), given, args.count - 1, nullptr);
+}
 
 // One of NumPy's ufuncs, on integers, bools or float64 values of one type. A number may be beside
 // them only if it would not change that type.
 inline PyObject* apply_ufunc(const Call& args) {
-  constexpr Py_ssize_t kMostOperands = 2;
   const Py_ssize_t count = args.count - 2;
-  if (count > kMostOperands || args.keywords != nullptr) return kDeclined;
+  if (count > 2 || args.keywords != nullptr) return kDeclined;
   if (std::strcmp(Py_TYPE(args[0])->tp_name, "numpy.ufunc") != 0) return kDeclined;
   PyArrayObject* first = array_of(args[2]);
   if (first == nullptr || is_donated(args[2])) return kDeclined;
@@ -25,10 +33,12 @@ inline PyObject* apply_ufunc(const Call& args) {
 
   PyObject* values[kMostOperands];
   double bytes = PyArray_ITEMSIZE(first);
+  bool strided = false;
   for (Py_ssize_t o = 0; o < count; ++o) {
     PyObject* operand = values[o] = args[o + 2];
     if (PyArrayObject* array = array_of(operand)) {
-      if (dtype_of(array) != dtype_of(first) || !PyArray_IS_C_CONTIGUOUS(array)) return kDeclined;
+      if (dtype_of(array) != dtype_of(first)) return kDeclined;
+      strided |= is_strided(operand, array);
       if (!PyArray_SAMESHAPE(array, first) || o == 0) bytes *= PyArray_SIZE(array);
       values[o] = tensor.array(operand);
     } else if (PyLong_CheckExact(operand)) {
@@ -52,12 +62,13 @@ inline PyObject* apply_ufunc(const Call& args) {
   Ref wrapped = result && can_wrap(result) ? wrap_values(result) : Ref();
   const bool is_right =
       wrapped && (args[1] == args.global(NAME("BOOLEAN")) || dtype_of(array_of(wrapped)) == type);
-  return is_right ? wrapped.release() : kDeclined;
+  if (!is_right) return kDeclined;
+  return strided ? laid_out(std::move(wrapped), args) : wrapped.release();
 }
 
 // `compute(function, kind, *operands, parameters=())`.
 inline PyObject* compute(const Call& args) {
-  constexpr Py_ssize_t kMostOperands = 4, kMostParameters = 4;
+  constexpr Py_ssize_t kMostParameters = 4;
   const Py_ssize_t count = args.count - 2;
   if (count < 1 || count > kMostOperands) return kDeclined;
   PyObject* parameters = no_items;
@@ -94,7 +105,7 @@ inline PyObject* compute(const Call& args) {
   if (float_sizes == 0) return apply_ufunc(args);
   // A whole number would have to be rounded to 16 bits first.
   if (float_sizes > 8 || (has_whole_numbers && (float_sizes & 2))) return kDeclined;
-  if (strided && (!kernel || is_donated(first))) return kDeclined;
+  if (strided && is_donated(first)) return kDeclined;
   const bool reuses = is_donated(first) && args[1] != args.global(NAME("BOOLEAN"));
   if (reuses && !kernel) return kDeclined;
 
@@ -114,10 +125,7 @@ inline PyObject* compute(const Call& args) {
     return kDeclined;
   }
   Ref wrapped = can_wrap(result) ? wrap_values(result) : Ref();
-  if (!wrapped || !strided || PyArray_NDIM(array_of(wrapped)) < 2) return wrapped.release();
-  values[0] = wrapped;
-  std::copy_n(args.args + 2, count, values + 1);
-  return PyObject_Vectorcall(args.global(NAME("like_operands")), values, count + 1, nullptr);
+  return strided ? laid_out(std::move(wrapped), args) : wrapped.release();
 }
 
 }  // namespace rushlight::core

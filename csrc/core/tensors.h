@@ -65,17 +65,18 @@ inline PyObject* settle(const Call& args) {
 }
 
 inline PyObject* view_of(const Call& args) {
-  if (!args.has(2) || array_of(args[0]) == nullptr) return kDeclined;
+  if (!(args.has(2) || args.has(3)) || array_of(args[0]) == nullptr) return kDeclined;
   PyObject *const without_grad = args.global(NAME("MADE_WITHOUT_GRAD")), *source = args[0];
   const bool is_recording = has_flag(args.global(NAME("mode")), NAME("enabled"), true);
   Ref result = new_tensor(args[1], hold(tensor.storage(source)), Py_False);
   const Ref record = result ? make(view.type) : Ref();
   if (!record) return nullptr;
-  PyObject* restriction = Py_None;
+  PyObject* restriction = args.has(3) ? args[2] : Py_None;
   if (PyObject* origin = tensor.view(source); origin != Py_None) {
-    restriction = view.restriction(origin);
+    const bool inherits = view.restriction(origin) != Py_None;
     const bool is_leaf = tensor.requires_grad(source) == Py_True && tensor.edge(source) == Py_None;
-    if (!is_leaf || restriction != Py_None) source = view.root(origin);
+    if (inherits) restriction = view.restriction(origin);
+    if (!is_leaf || inherits) source = view.root(origin);
   }
   if (!is_recording || restriction == without_grad) {
     restriction = without_grad;
@@ -113,6 +114,34 @@ inline bool is_strided(PyObject* value, PyArrayObject* array) {
 inline PyObject* is_strided(const Call& args) {
   PyArrayObject* array = args.has(1) ? array_of(args[0]) : nullptr;
   return array == nullptr ? kDeclined : Py_NewRef(boolean(is_strided(args[0], array)));
+}
+
+// `like_operands(result, *operands)`, for slices and broadcasts of row-major tensors, which give a
+// row-major result. One operand has to move along every axis, or the order of some would be open.
+inline PyObject* like_operands(const Call& args) {
+  PyArrayObject* result = args.count > 0 && !args.keywords ? array_of(args[0]) : nullptr;
+  if (result == nullptr || is_strided(args[0], result)) return kDeclined;
+  bool any_is_strided = false, are_in_order = true, any_is_whole = false;
+  for (Py_ssize_t o = 1; o < args.count; ++o) {
+    if (is_plain_number(args[o])) continue;
+    PyArrayObject* array = array_of(args[o]);
+    if (array == nullptr) return kDeclined;
+    bool is_whole = PyArray_SAMESHAPE(array, result);
+    if (is_strided(args[o], array)) {
+      any_is_strided = true;
+      npy_intp inner = 0;
+      for (int a = PyArray_NDIM(array) - 1; a >= 0; --a) {
+        if (PyArray_DIM(array, a) == 1) continue;
+        const npy_intp step = PyArray_STRIDE(array, a);
+        is_whole &= step != 0;
+        are_in_order &= step == 0 || step > inner;
+        inner = std::max(inner, step);
+      }
+    }
+    any_is_whole |= is_whole;
+  }
+  const bool is_row_major = !any_is_strided || (are_in_order && any_is_whole);
+  return is_row_major ? Py_NewRef(args[0]) : kDeclined;
 }
 
 }  // namespace rushlight::core

@@ -105,6 +105,33 @@ def test_other_types_and_numbers_are_promoted_alike(dtype):
     assert fast == slow
 
 
+def random_view(random, shape, dtype):
+    """A tensor that broadcasts to `shape`: perhaps a slice, transposed or expanded."""
+    shape = shape[random.integers(len(shape)) if random.random() < 0.2 else 0 :]
+    own = [1 if random.random() < 0.15 else size for size in shape]
+    order = random.permutation(len(own)) if random.random() < 0.3 else np.arange(len(own))
+    stored = [2 * own[axis] for axis in order]
+    whole = torch.arange(np.prod(stored)).to(dtype).view(stored).permute(np.argsort(order).tolist())
+    view = whole[tuple(slice(size) if random.random() < 0.7 else slice(0, None, 2) for size in own)]
+    view = view.contiguous() if random.random() < 0.2 else view
+    return view.expand(shape) if random.random() < 0.3 else view
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int64])
+def test_results_of_views_lie_alike(dtype):
+    def program():
+        random = np.random.default_rng(0)
+        for _ in range(1500):
+            shape = random.choice(4, random.integers(2, 6), p=[0.01, 0.3, 0.39, 0.3]).tolist()
+            x, y = random_view(random, shape, dtype), random_view(random, shape, dtype)
+            results = x * y, x > y, x == 2, torch.where(y > 1, x, y), x.neg() + y
+            yield [(str(result.stride()), result.contiguous().numpy().tobytes().hex()) for result in results]
+            yield x.unbind(-1), y.chunk(2)[0][..., :1].unbind()
+
+    slow, fast = both_ways(program)
+    assert fast == slow
+
+
 CALLS = """
 x[1, ...]; x[..., 1]; x[0, ..., None, 1]; x[:, ::2]; x[::0]; x[::-1]; x[..., 0, ...]; x[0, 0, 0, 0]; x[2]
 x[...]

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 from .._core.recording import identity, record
 from .._core.tensor_base import TensorBase, is_strided, wrap
 from .._kernels.arrays import Array, Shape, copy, in_order
+from .._kernels.fast_paths import fast_path
 
 if TYPE_CHECKING:
     from .._tensor import Tensor
@@ -158,6 +159,7 @@ def laid_out(result: Tensor, order: Order | None) -> Tensor:
     return result
 
 
+@fast_path
 def like_operands(result: Tensor, *operands: object) -> Tensor:
     return laid_out(result, operand_order(result._array.shape, operands))
 

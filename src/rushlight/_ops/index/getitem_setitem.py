@@ -34,6 +34,10 @@ if TYPE_CHECKING:
 
 __all__ = ["index_put", "index_put_", "narrow", "select"]
 
+# Made once: a union in a call to `isinstance` is built anew each time.
+_SEQUENCES = np.ndarray, list, tuple
+_ASSIGNED = TensorBase, int, float, complex, np.number, np.bool_
+
 
 def getitem(input: Tensor, key: Any) -> Tensor:
     """A view for integers, slices, None and `...`; a copy for masks and tensors of indices."""
@@ -48,7 +52,10 @@ def getitem(input: Tensor, key: Any) -> Tensor:
 
 
 def _narrowed(input: Tensor, view: tuple[Any, ...]) -> Tensor:
-    return input if all(item is EVERYTHING for item in view[:-1]) else slice_view(input, view)
+    for item in view[:-1]:
+        if item is not EVERYTHING:
+            return slice_view(input, view)
+    return input
 
 
 def slice_view(input: Tensor, key: tuple[Any, ...]) -> Tensor:
@@ -155,11 +162,13 @@ def _add_picked(values: Tensor, picks: Sequence[Tensor | None], shape: Shape) ->
 
 def setitem(input: Tensor, key: Any, value: Any) -> None:
     """Write a tensor, an array or a number, broadcast, to what `input[key]` selects."""
-    plain = plain_picks(key, input._array.ndim)
-    view, picks = ((...,), plain) if plain else read_key(key, input._array.shape)
-    if isinstance(value, np.ndarray | list | tuple):
+    picks: Sequence[Tensor | None] | None = ()
+    if not (view := plain_key(key, input._array.shape)):
+        picks = plain_picks(key, input._array.ndim)
+        view, picks = ((...,), picks) if picks else read_key(key, input._array.shape)
+    if isinstance(value, _SEQUENCES):
         value = from_data(value, input.dtype)
-    elif not isinstance(value, TensorBase | int | float | complex | np.number | np.bool_):
+    elif not isinstance(value, _ASSIGNED):
         raise TypeError(f"can't assign a {type(value).__name__} to a {input.type()}")
     target = _narrowed(input, view)
     if picks:
