@@ -164,6 +164,24 @@ bool copy(handle target, handle given) {
   return run(nest, [&] { return strided::copy(nest, moved); });
 }
 
+bool look_up(handle given_table, handle given, handle target) {
+  const Any table = readable(given_table), keys = readable(given), out = writable(target);
+  if (!table || !keys || !out || may_overlap(out, keys) || may_overlap(out, table)) return false;
+  const bool by_bytes = PyArray_ITEMSIZE(keys) == 1;
+  require(by_bytes || (has_type(keys, NPY_FLOAT32) && PyArray_ITEMSIZE(out) == 1),
+          "neither the keys nor the results are bytes");
+  require(PyArray_IS_C_CONTIGUOUS(table) && same_type(table, out) &&
+              PyArray_SIZE(table) == (by_bytes ? 256 : 65536),
+          "the table does not have a result for each key");
+  const auto entries = static_cast<const std::uint8_t*>(PyArray_DATA(table));
+  const strided::Type type = type_of(out);
+  return run_in_order_of(0, nest_over(out, {out, keys}), [=](const Nest& loop) {
+    if (by_bytes) return strided::look_up_bytes(loop, entries, type);
+    strided::look_up_floats(loop, entries);
+    return true;
+  });
+}
+
 bool choose(handle given_mask, handle given_first, handle given_second, handle given_out) {
   const Any out = writable(given_out), mask = readable(given_mask), first = readable(given_first),
             second = readable(given_second);
@@ -397,6 +415,7 @@ void bind_strided(nanobind::module_& module) {
   module.def("strided_gather", gather);
   module.def("strided_scatter", scatter);
   module.def("strided_copy", copy);
+  module.def("look_up", look_up);
   module.def("strided_select", choose);
   module.def("concatenate", concatenate);
   module.def("apply_ufunc", apply);

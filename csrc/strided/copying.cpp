@@ -144,6 +144,25 @@ bool convert(const Nest& nest, Kind to, Kind from) {
          });
 }
 
+bool look_up_bytes(const Nest& nest, const void* table, Type type) {
+  return with_size(type.bytes, [&](auto element) {
+    using Element = decltype(element);
+    walk(nest, [=](const Block& block) {
+      map_block<Element, std::uint8_t, false>(block, [=](std::uint8_t byte) {
+        return read<Element>(static_cast<const char*>(table) + byte * sizeof(Element));
+      });
+    });
+  });
+}
+
+void look_up_floats(const Nest& nest, const std::uint8_t* table) {
+  walk(nest, [=](const Block& block) {
+    map_block<std::uint8_t, std::uint32_t, false>(block, [=](std::uint32_t bits) {
+      return table[(bits | ((bits & 0xffff) + 0xffff)) >> 16];
+    });
+  });
+}
+
 bool select(const Nest& nest, Type type) {
   return type.bytes <= 8 && with_size(type.bytes, [&](auto element) {
            using Element = decltype(element);

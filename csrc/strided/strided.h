@@ -48,6 +48,10 @@ Type merge_short_lines(Nest& nest, Type type);
 // [out, source]
 bool copy(const Nest& nest, Type type);
 bool convert(const Nest& nest, Kind to, Kind from);
+// Each byte picks one of a table's 256 elements. [out, bytes]
+bool look_up_bytes(const Nest& nest, const void* table, Type type);
+// Each float32 picks one of 65536 bytes by its upper half, rounded to odd. [out, floats]
+void look_up_floats(const Nest& nest, const std::uint8_t* table);
 // [out, mask, where it holds, elsewhere]
 bool select(const Nest& nest, Type type);
 

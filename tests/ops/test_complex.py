@@ -37,6 +37,17 @@ def test_many_8_bit_floats_convert_as_a_few_do(dtype, target):
     torch.testing.assert_close(converted, every.to(target)[:, None].expand(256, 50), rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+@pytest.mark.parametrize("source", [torch.float32, torch.bfloat16, torch.float16, torch.float64])
+def test_many_floats_round_to_8_bits_as_a_few_do(dtype, source):
+    # Every tie, and its neighbours.
+    bits = (torch.arange(-(2**15), 2**15, dtype=torch.int32) << 16) + torch.tensor([[0], [1], [0xFFFF]]).int()
+    floats = bits.view(torch.float32).to(source).T
+    expected = torch.cat([few.to(dtype) for few in floats.split(1024)])
+    assert torch.equal(floats.to(dtype).view(torch.uint8), expected.view(torch.uint8))
+    assert floats.to("meta").to(dtype).to(source).shape == floats.shape
+
+
 def test_polar_has_the_exact_gradient_for_a_negative_length():
     length = torch.tensor(-2.0, requires_grad=True)
     torch.polar(length, torch.tensor(0.0)).real.backward()

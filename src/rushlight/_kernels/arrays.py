@@ -178,21 +178,39 @@ def copy_into(target: Array, source: Array) -> Array:
         and {target.dtype.kind, source.dtype.kind} & {"i"}
     ):
         return copy_into(target, cast(source, FLOAT32))  # each step has a kernel
-    if source.dtype is not target.dtype:
-        source = _convertible(source, target.dtype)
+    if source.dtype != target.dtype and (_is_float8(source.dtype) or _is_float8(target.dtype)):
+        if target.size >= LARGE and backend.enabled and _look_up_float8(target, source):
+            return target
+        source = _saturated(source, target.dtype)
     quiet().run(np.copyto, target, source, "unsafe")
     return target
 
 
-def _convertible(source: Array, to: NumpyType) -> Array:
-    """The source as NumPy must see it in order to cast it as PyTorch does, and quickly."""
-    if to.itemsize == 1 and to.kind == "V" and source.dtype != to:
-        return np.minimum(np.maximum(cast(source, FLOAT32), -448), 448)  # float8_e4m3fn saturates
-    if source.itemsize == 1 and source.dtype.kind in "Vf" and source.size >= LARGE and type(source) is np.ndarray:
-        # NumPy works out each 8-bit float in turn, which takes several times as long as looking it up.
-        values = quiet().run(np.arange(256, dtype=np.uint8).view(source.dtype).astype, to)
-        return quiet().run(values.__getitem__, source.view(np.uint8))
+def _is_float8(dtype: NumpyType) -> bool:
+    return dtype.itemsize == 1 and dtype.kind in "Vf"
+
+
+def _saturated(source: Array, to: NumpyType) -> Array:
+    """PyTorch takes what is too large for float8_e4m3fn to its largest number, and NumPy to NaN."""
+    if to.itemsize == 1 and to.kind == "V":
+        return np.minimum(np.maximum(cast(source, FLOAT32), -448), 448)
     return source
+
+
+def _look_up_float8(target: Array, source: Array) -> bool:
+    """NumPy works out each 8-bit float in turn, which takes many times as long as looking it up."""
+    if _is_float8(source.dtype):
+        table = copy_into(np.empty(256, target.dtype), np.arange(256, dtype=np.uint8).view(source.dtype))
+        return backend.native.look_up(table, source, target)
+    is_narrow = source.dtype == FLOAT32 or is_half(source.dtype)
+    return is_narrow and backend.native.look_up(_float8_of_halves(target.dtype), widen(source), target)
+
+
+@functools.cache  # 64 kB for each of two types
+def _float8_of_halves(dtype: NumpyType) -> Array:
+    """For each upper half of a float32. If the lower half only makes its last bit odd, the two round alike."""
+    floats = (np.arange(2**16, dtype=np.uint32) << 16).view(FLOAT32)
+    return quiet().run(_saturated(floats, dtype).astype, dtype)
 
 
 # By the size of the other.
