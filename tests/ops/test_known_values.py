@@ -71,3 +71,13 @@ def test_mean_over_long_leading_axis_stays_accurate():
     row = np.array([0.1, 0.7, 1.3], dtype=np.float32)
     x = torch.from_numpy(np.tile(row, (500_000, 1)))
     close(x.mean(dim=0), row, atol=0, rtol=2e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64, torch.complex64])
+@pytest.mark.parametrize("place", [0, 1, -1])
+def test_equal_sees_one_difference_in_large_tensors(dtype, place):
+    zeros = torch.zeros(20_000, dtype=dtype)
+    other = -zeros
+    assert torch.equal(zeros, other)
+    other[place] = 1
+    assert not torch.equal(zeros, other)

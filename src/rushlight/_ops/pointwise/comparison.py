@@ -12,7 +12,7 @@ from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import in_place, into_out
 from ..._kernels import elementwise, ufuncs
-from ..._kernels.arrays import at_least_1d, cast, copy
+from ..._kernels.arrays import LARGE, at_least_1d, cast, copy
 from ..._kernels.index_keys import coordinates_of_nonzero
 from ..checks import require_tensors
 from ..layout import like_operands
@@ -119,7 +119,14 @@ def allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-
 def equal(input: Tensor, other: Tensor) -> bool:
     """Whether two tensors have the same shape and the same elements."""
     require_tensors("equal", input=input, other=other)
-    return input.shape == other.shape and bool(eq(input, other)._array.all())
+    if input.shape != other.shape:
+        return False
+    # Large tensors that differ mostly do so at once.
+    first, second = input._array, other._array
+    is_plain = type(first) is type(second) is np.ndarray and first.dtype == second.dtype
+    if is_plain and first.size >= LARGE and first.itemsize > 1 and first.item(0) != second.item(0):
+        return False
+    return bool(eq(input, other)._array.all())
 
 
 @overload
