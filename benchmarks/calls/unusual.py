@@ -31,6 +31,7 @@ FAMILIES = {
         "text_cnn": lambda: train(nn.Conv2d(1, 100, (5, 128)), normal(n(16), 1, 50, 128)),
         "whole_image": lambda: train(nn.Conv2d(64, 128, 14), normal(n(8), 64, 14, 14)),
         "patches": lambda: train(F.unfold, images(), 8, stride=8),
+        "pyramid_avg_pool": lambda: train(F.avg_pool2d, images(3, 224, 4), 56, 28),
         "global_avg_pool": lambda: train(F.avg_pool2d, images(512, 4, 64), 4),
     },
     "types": {

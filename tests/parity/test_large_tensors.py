@@ -33,6 +33,8 @@ CASES = """
     F.group_norm(x.repeat(3, 1), 5, x[0], x[1]); F.group_norm(x.repeat(3, 1).view(-1, 20, 3), 4, x[1, :20]); F.group_norm(x.repeat(3, 1).view(-1, 3, 5, 8), 1, x[0, :3]).relu_(); F.group_norm(x.repeat(3, 1), 2)
     ties.view(-1, 12).sort(stable=True); odd.view(-1, 5).sort(descending=True, stable=True); x.view(-1, 4).median(1); odd.view(3, -1).nanmedian(0)[0].detach(); F.avg_pool2d(x.view(2, 3, 40, 50), (2, 4), 2); F.avg_pool2d(x.view(20, 30, 4, 5), (4, 5))
     lib.func.vmap(lambda row: row < ties.bfloat16())(x.detach().bfloat16().expand(2, -1, -1)); lib.tensor([*lib.complex(x, x).T.angle().stride(), *x.T.to_sparse(1).values().stride()])
+    F.avg_pool2d(x.view(2, 3, 40, 50), 12); F.avg_pool2d(odd.view(2, 3, 40, 50), (9, 4), (7, 5), (4, 1), True); F.avg_pool2d(x.view(1, 20, 20, 30), 9, 1, 4, False, False); F.avg_pool2d(x.double()[None], 31, 2, 15, True, True, 7)
+    F.avg_pool1d(x.view(3, 2, 2000), 100, 130, 20, True, False); F.avg_pool3d(x.view(2, 3, 10, 10, 20), (2, 3, 4), 3, 1, True); F.avg_pool2d(x.view(2, 3, 40, 50)[:0], 8); F.avg_pool2d(x.view(2, 40, 50, 3).permute(0, 3, 1, 2), 6)
     lib.tril_indices(130, 90, 7); lib.triu_indices(90, 130, -2); lib.combinations(x[0, :20], 4); lib.combinations(x[0, :9], 3, True); lib.combinations(x[0, :2], 4)
     lib.multinomial(x.exp().flatten(), 70, generator=lib.manual_seed(1)); lib.multinomial(x.exp(), 30, True, generator=lib.manual_seed(1))
     lib.view_as_real(lib.complex(x, ties).sum(1)); lib.view_as_real(-lib.complex(x, ties).cumsum(1)); lib.complex(x, ties).angle(); lib.view_as_real(lib.complex(x, odd).detach().nan_to_num(1, 2, 3))

@@ -1,4 +1,4 @@
-// Max pooling over channels-last images. Average pooling is a depthwise convolution.
+// Max pooling over channels-last images. Average pooling is a convolution, or a resampling.
 #pragma once
 
 #include "correlation.h"

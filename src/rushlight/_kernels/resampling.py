@@ -28,7 +28,7 @@ from .primitives import primitive
 class Resampling(NamedTuple):
     """Resizing an axis by "nearest", "nearest-exact", "linear", "cubic" or "lanczos" interpolation.
 
-    The method "area" takes the means of adaptive pooling.
+    The method "area" takes the means of adaptive pooling, and "box" the sums in a sliding `window`.
 
     Positions are computed in `dtype`, because its rounding decides which cell is the nearest.
     """
@@ -40,6 +40,8 @@ class Resampling(NamedTuple):
     align_corners: bool
     antialias: bool
     dtype: NumpyType
+    # Its taps, stride and padding.
+    window: tuple[int, ...] = ()
     is_adjoint: bool = False
 
     @property
@@ -155,15 +157,21 @@ def _matrix(resampling: Resampling) -> _Matrix:
         return _Matrix(_starts(sources, resampling.inputs), targets[order], weights[order])
     if resampling.method == "area":
         firsts, ends = adaptive_spans(resampling.inputs, resampling.outputs).T
-        starts = np.append(0, np.cumsum(counts := ends - firsts))
-        return _Matrix(
-            starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts), np.ones(starts[-1]), counts
-        )
+        return _sums(firsts, ends)._replace(divisors=ends - firsts)
+    if resampling.method == "box":
+        taps, stride, padding = resampling.window
+        firsts = np.arange(resampling.outputs) * stride - padding
+        return _sums(np.maximum(firsts, 0), np.minimum(firsts + taps, resampling.inputs))
     targets, sources, weights = _terms(resampling)
     # Join the terms that meet at a border.
     is_first = np.append(True, (targets[1:] != targets[:-1]) | (sources[1:] != sources[:-1]))
     joined = np.bincount(np.cumsum(is_first) - 1, weights).astype(weights.dtype)
     return _Matrix(_starts(targets[is_first], resampling.outputs), sources[is_first], joined)
+
+
+def _sums(firsts: Array, ends: Array) -> _Matrix:
+    starts = np.append(0, np.cumsum(counts := ends - firsts))
+    return _Matrix(starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts), np.ones(starts[-1]))
 
 
 def _starts(rows: Array, count: int) -> Array:
@@ -172,7 +180,7 @@ def _starts(rows: Array, count: int) -> Array:
 
 def _terms(resampling: Resampling) -> tuple[Array, Array, Array]:
     """The output, the input and the weight of each term, sorted by the first two."""
-    method, inputs, outputs, factor, align_corners, antialias, dtype, _ = resampling
+    method, inputs, outputs, factor, align_corners, antialias, dtype, *_ = resampling
     if align_corners:
         step = dtype.type((inputs - 1) / (outputs - 1) if outputs > 1 else 0)
     else:

@@ -46,6 +46,7 @@ POOLING = [
     sample("F.max_pool3d(x, 2, 1, 1, return_indices=True)", (1, 2, 2, 3, 2)),
     sample("F.avg_pool1d(x, 3, 2, 1, True), F.avg_pool1d(x, 3, 2, 1, True, False)", (2, 2, 6)),
     sample("F.avg_pool2d(x, 2), F.avg_pool2d(x[0], (3, 2), 1, 1, divisor_override=5)", (1, 2, 4, 5)),
+    sample("F.avg_pool2d(x, 4, 3, 2, True), F.avg_pool2d(x, (4, 5), 1, 2, count_include_pad=False)", (1, 2, 5, 6)),
     sample("F.avg_pool3d(x, 2, 2, 1, count_include_pad=False)", (1, 2, 2, 3, 2)),
     sample(
         "F.max_pool2d(x, 2), F.avg_pool2d(x, 2), F.adaptive_avg_pool2d(x, 3), F.adaptive_max_pool2d(x, 3)", (0, 2, 4, 5)

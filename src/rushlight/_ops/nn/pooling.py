@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from ..._tensor import Tensor
 
 _INT64 = np.dtype(np.int64)
+# From so many taps on, a window is summed an axis at a time. Few channels do not fill the convolution's vectors.
+_LEAST_BOX, _LEAST_BOX_OF_FEW, _FEW_CHANNELS = 64, 16, 16
+# The size of an axis's sparse matrix, which has to stay in the cache of such matrices.
+_MOST_BOX_TERMS = 2**19
 # Where PyTorch does not raise a RuntimeError for an input of too few dimensions.
 _TOO_FEW_DIMENSIONS: dict[str, type[Exception]] = {
     "avg_pool2d": IndexError,
@@ -110,17 +114,35 @@ def avg_pool(
 
 
 def _avg_pool(input: Tensor, window: Window, divisor: int | Array) -> Tensor:
-    """A depthwise convolution whose weights are all equal."""
+    """A depthwise convolution whose weights are all equal, or for a large window, sums along each axis in turn."""
     wide = widened(input) if input.is_floating_point() else input.long()
-    channels = input.shape[1]
-    # A power of two divides exactly, so the weights can do it, which saves a pass.
-    is_exact = isinstance(divisor, int) and divisor.bit_count() == 1 and input.is_floating_point()
-    weights = broadcast(np.array(1 / divisor if is_exact else 1, wide._array.dtype), (channels, 1, *window.kernel))
-    result = convolve(wide, wrap(weights), window, channels)
+    channels, is_exact = input.shape[1], False
+    if input.is_floating_point() and (steps := _box_sums(window, channels)):
+        result = resample(wide, steps, _pooled_order(input), f"AvgPool{len(steps)}DBackward0")
+    else:
+        # A power of two divides exactly, so the weights can do it, which saves a pass.
+        is_exact = isinstance(divisor, int) and divisor.bit_count() == 1 and input.is_floating_point()
+        weights = broadcast(np.array(1 / divisor if is_exact else 1, wide._array.dtype), (channels, 1, *window.kernel))
+        result = convolve(wide, wrap(weights), window, channels)
     if not is_exact:
         counts = divisor if isinstance(divisor, int) else wrap(cast(divisor, wide._array.dtype))
         result = result.div(counts, rounding_mode=None if input.is_floating_point() else "trunc")
     return laid_out(result.to(input.dtype), _pooled_order(input))
+
+
+def _box_sums(window: Window, channels: int) -> list[tuple[int, Resampling]] | None:
+    """The steps that sum each window, unless a convolution is faster."""
+    taps = math.prod(window.kernel)
+    if taps < (_LEAST_BOX if channels >= _FEW_CHANNELS else _LEAST_BOX_OF_FEW):
+        return None
+    if channels >= _FEW_CHANNELS and taps == max(window.kernel) and max(window.stride) == 1:
+        return None  # along one axis, and with no gaps to skip, both take the same sums
+    steps = []
+    for axis, (length, stride, _, padding, inputs, outputs) in enumerate(zip(*window, strict=True), start=2):
+        if length * outputs + inputs > _MOST_BOX_TERMS:
+            return None
+        steps.append((axis, Resampling("box", inputs, outputs, None, False, False, FLOAT32, (length, stride, padding))))
+    return cheapest_first(steps)
 
 
 def _pooled_order(input: Tensor) -> Order | None:
