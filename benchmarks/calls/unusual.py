@@ -32,6 +32,7 @@ FAMILIES = {
         "whole_image": lambda: train(nn.Conv2d(64, 128, 14), normal(n(8), 64, 14, 14)),
         "patches": lambda: train(F.unfold, images(), 8, stride=8),
         "pyramid_avg_pool": lambda: train(F.avg_pool2d, images(3, 224, 4), 56, 28),
+        "envelope_max_pool": lambda: train(F.max_pool1d, normal(n(4), 1, 32_000), 400, 160),
         "global_avg_pool": lambda: train(F.avg_pool2d, images(512, 4, 64), 4),
     },
     "types": {

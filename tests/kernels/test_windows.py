@@ -96,11 +96,27 @@ def test_a_kernel_as_long_as_its_input(size, kernel, padding, adds):
     check_convolution(window, 4, 1, 50)
 
 
-@settings(max_examples=80)
-@given(windows(pooled=True), st.integers(1, 5), CHANNELS)
-def test_max_pool_with_ties_and_nans(window, batch, channels):
+@st.composite
+def wide_windows(draw):
+    columns = []
+    for least, most in draw(st.sampled_from([[(64, 150)], [(3, 9), (8, 40)], [(2, 3), (4, 5), (8, 17)]])):
+        kernel = draw(st.integers(least, most))
+        size, padding = kernel + draw(st.integers(0, 2 * most)), draw(st.integers(0, kernel // 2))
+        columns.append((size, kernel, draw(st.integers(1, kernel + 1)), 1, padding))
+    return Window.over(*zip(*columns, strict=True), ceil_mode=draw(st.booleans()))
+
+
+@settings(max_examples=160)
+@given(
+    windows(pooled=True) | wide_windows(),
+    st.integers(1, 5),
+    CHANNELS | st.integers(1, 4),
+    st.integers(4, 6),
+    st.sampled_from([-3, 5]),
+)
+def test_max_pool_with_ties_and_nans(window, batch, channels, highest, lowest):
     x = np.round(random_array(0, batch, channels, *window.input_size) * 2)
-    x[x > 4], x[x < -3] = np.nan, -np.inf
+    x[x > highest], x[x < lowest] = np.nan, -np.inf
     reached = pooling.max_pool(np.ones_like(x), window, False)[0] == 1
 
     def both(x, grad):

@@ -32,6 +32,10 @@ from .window import Window, is_oversized
 
 # The kernels' indices are as wide as their values.
 _INDICES: dict[int, np.dtype[np.signedinteger]] = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+# So few would leave most of a vector empty. The kernel fills it with pixels if it gets one plane at a time.
+_FEW_CHANNELS = 4
+# The gradient's kernel visits each tap in vectors. With more, it is quicker to add the elements one by one.
+_MOST_VISITED_TAPS = 16
 
 
 @primitive
@@ -42,6 +46,10 @@ def max_pool(input: Array, window: Window, with_indices: bool) -> tuple[Array, A
         return cast(values, input.dtype), indices
     if not has_typed_kernels(input) or is_oversized(window):
         return quiet().run(_max_pool_twin, input, window)
+    if 1 < input.shape[1] <= _FEW_CHANNELS and input.size and input.flags.c_contiguous:
+        values, indices = max_pool(input.reshape(-1, 1, *window.input_size), window, with_indices)
+        shape = *input.shape[:2], *window.output_size
+        return values.reshape(shape), None if indices is None else indices.reshape(shape)
     values = empty_channels_last((*input.shape[:2], *window.output_size), input.dtype)
     indices = empty_channels_last(values.shape, _INDICES[values.itemsize]) if with_indices else None
     backend.native.max_pool(channels_last(input), values, indices, *window[:4])
@@ -50,7 +58,8 @@ def max_pool(input: Array, window: Window, with_indices: bool) -> tuple[Array, A
 
 @primitive
 def max_pool_gradient(grad: Array, indices: Array, window: Window) -> Array:
-    if not has_typed_kernels(grad) or is_oversized(window):
+    is_wasteful = grad.shape[1] <= _FEW_CHANNELS or math.prod(window.kernel) > _MOST_VISITED_TAPS
+    if is_wasteful or not has_typed_kernels(grad) or is_oversized(window):
         return unpool(grad, indices, window.input_size)
     wide = channels_last(widen(grad))
     out = empty_channels_last((*grad.shape[:2], *window.input_size), wide.dtype)
