@@ -21,7 +21,8 @@ _PANEL = 8
 _ALPHA = (1 + math.sqrt(17)) / 8
 
 # Up to this size, LAPACK solves one complex system faster on one thread than our kernels do on two.
-_MOST_ALONE = 512
+# The second is for vectors of 64 bytes.
+_MOST_ALONE, _MOST_ALONE_IF_WIDE = 512, 160
 
 
 def _magnitude(values: Array) -> Array:
@@ -102,7 +103,8 @@ def lu_solve(packed: Array, pivots: Array, known: Array, *, transposed: bool) ->
 def solve_if_regular(matrices: Array, known: Array) -> Array | None:
     """Faster than the twins of `lu` and `lu_solve`, but it cannot tell where a matrix is singular."""
     # As real systems, complex ones take twice the arithmetic, which pays only where threads and lanes share it.
-    is_shared = matrices.size > matrices.shape[-1] ** 2 or matrices.shape[-1] > _MOST_ALONE
+    size, is_wide = matrices.shape[-1], backend.instruction_set().startswith(("avx512", "amx"))
+    is_shared = matrices.size > size**2 or size > (_MOST_ALONE_IF_WIDE if is_wide else _MOST_ALONE)
     if is_shared and has_kernels(matrices.real) and matrices.dtype.kind == "c":
         packed, pivots, info = lu(as_real_factor(matrices.mT).mT)
         if info.any():
