@@ -96,6 +96,13 @@ def test_a_kernel_as_long_as_its_input(size, kernel, padding, adds):
     check_convolution(window, 4, 1, 50)
 
 
+@pytest.mark.parametrize("channels", [1, 8])
+def test_a_window_in_the_padding_passes_no_gradient_on(channels):
+    window = Window.over((2, 2), (2, 2), (1, 1), (3, 3), (1, 1))
+    values, indices = pooling.max_pool(np.ones((1, channels, 2, 2), np.float32), window, True)
+    assert not pooling.max_pool_gradient(np.ones_like(values), indices, window).any()
+
+
 @st.composite
 def wide_windows(draw):
     columns = []
@@ -117,15 +124,13 @@ def wide_windows(draw):
 def test_max_pool_with_ties_and_nans(window, batch, channels, highest, lowest):
     x = np.round(random_array(0, batch, channels, *window.input_size) * 2)
     x[x > highest], x[x < lowest] = np.nan, -np.inf
-    reached = pooling.max_pool(np.ones_like(x), window, False)[0] == 1
 
     def both(x, grad):
         values, indices = pooling.max_pool(x, window, True)
         assert pooling.max_pool(x, window, False)[0].tobytes() == values.tobytes()
         return values, indices, pooling.max_pool_gradient(grad, indices, window)
 
-    # A dilated window may lie wholly in the padding, and then it has no maximum to take a gradient.
-    assert_matches_twin(both, x, random_array(1, batch, channels, *window.output_size) * reached, in_float64=True)
+    assert_matches_twin(both, x, random_array(1, batch, channels, *window.output_size), in_float64=True)
 
 
 @settings(max_examples=60)

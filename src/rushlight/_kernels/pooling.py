@@ -59,12 +59,21 @@ def max_pool(input: Array, window: Window, with_indices: bool) -> tuple[Array, A
 @primitive
 def max_pool_gradient(grad: Array, indices: Array, window: Window) -> Array:
     is_wasteful = grad.shape[1] <= _FEW_CHANNELS or math.prod(window.kernel) > _MOST_VISITED_TAPS
-    if is_wasteful or not has_typed_kernels(grad) or is_oversized(window):
-        return unpool(grad, indices, window.input_size)
+    is_dilated = max(window.dilation) > 1
+    if (is_wasteful and not is_dilated) or not has_typed_kernels(grad) or is_oversized(window):
+        return unpool(_where_reached(grad, window) if is_dilated else grad, indices, window.input_size)
     wide = channels_last(widen(grad))
     out = empty_channels_last((*grad.shape[:2], *window.input_size), wide.dtype)
     backend.native.max_pool_gradient(out, wide, channels_last(cast(indices, _INDICES[out.itemsize])), *window[:4])
     return cast(out, grad.dtype)
+
+
+def _where_reached(grad: Array, window: Window) -> Array:
+    """A dilated window may lie wholly in the padding, and then it has no maximum to take a gradient."""
+    kept = zeros(grad.shape, grad.dtype)
+    for _, _, outputs in window.taps():
+        kept[outputs] = grad[outputs]
+    return kept
 
 
 def _max_pool_twin(input: Array, window: Window) -> tuple[Array, Array]:
