@@ -99,24 +99,30 @@ inline Index winograd_tile(const Correlation& c) {
   return side;
 }
 
+using WinogradDriver = bool (*)(const WinogradStages&);
+
 template <class Driver>
-bool run_groups(const Correlation& c) {
+bool drive(const WinogradStages& stages) {
+  return Driver(stages.c, stages).run();
+}
+
+template <class F>
+bool run_groups(const Correlation& c, WinogradDriver driver) {
   for (Index group = 0; group < c.groups; ++group) {
-    if (!Driver(c, group).run()) return false;
+    if (!driver(StagesOf<F>(c, group))) return false;
   }
   return true;
 }
 
 // Returns whether the result is written.
-template <template <class> class Driver>
-bool try_winograd(const Correlation& c) {
+inline bool try_winograd(const Correlation& c, WinogradDriver driver) {
   const Index side = winograd_tile(c);
   if (side == 0) return false;
-  if (c.window.axis[2].kernel == 5) return run_groups<Driver<Filtering<2, 5>>>(c);
-  if (side == 2) return run_groups<Driver<Filtering<2, 3>>>(c);
-  if (side == 3) return run_groups<Driver<Filtering<3, 3>>>(c);
-  if (side == 4) return run_groups<Driver<Filtering<4, 3>>>(c);
-  return run_groups<Driver<Filtering<5, 3>>>(c);
+  if (c.window.axis[2].kernel == 5) return run_groups<Filtering<2, 5>>(c, driver);
+  if (side == 2) return run_groups<Filtering<2, 3>>(c, driver);
+  if (side == 3) return run_groups<Filtering<3, 3>>(c, driver);
+  if (side == 4) return run_groups<Filtering<4, 3>>(c, driver);
+  return run_groups<Filtering<5, 3>>(c, driver);
 }
 
 inline void correlate(const Correlation& c, bool allow_winograd) {
@@ -132,7 +138,7 @@ inline void correlate(const Correlation& c, bool allow_winograd) {
                    c.channels,
                    c.columns});
   }
-  if (allow_winograd && try_winograd<WinogradCorrelation>(c)) return;
+  if (allow_winograd && try_winograd(c, drive<WinogradCorrelation>)) return;
   DirectCorrelation(c).run();
 }
 
@@ -178,7 +184,7 @@ inline void conv_weight_gradient(const Convolution& conv, bool allow_winograd) {
                    c.source.batch * c.pass(0).results(),
                    c.channels});
   }
-  if (allow_winograd && try_winograd<WinogradWeightGradient>(c)) return;
+  if (allow_winograd && try_winograd(c, drive<WinogradWeightGradient>)) return;
   DirectWeightGradient(c).run();
 }
 

@@ -17,18 +17,18 @@ constexpr Index kTaskFloats = 128 * 1024, kFewestTaskTiles = 24, kMostTaskTiles 
 constexpr Index kGradientTiles = 48, kLeastPartTiles = 256;
 
 // The output or the input gradient. At each point, rows are tiles and depth is channels.
-template <class F>
 class WinogradCorrelation {
  public:
-  WinogradCorrelation(const Correlation& c, Index group)
-      : stages_(c, group),
+  WinogradCorrelation(const Correlation& c, const WinogradStages& stages)
+      : stages_(stages),
         shares_tiles_(stages_.tiles() <= max(kMostTaskTiles, c.columns)),
         panels_(shares_tiles_
                     ? panels_as_tasks(c.columns, divide_up(stages_.tiles(), kMostTaskTiles))
                     : column_panels(c.columns)),
         channels_(c.channels, shares_tiles_ ? kWinogradChannels : kDepthBlock, kLanes),
         slices_(channels_.count * stages_.pass.axis[0].taps) {
-    const Index fitting = kTaskFloats / (F::kPoints * (slices_ * channels_.size + panels_.size));
+    const Index fitting =
+        kTaskFloats / (stages_.points * (slices_ * channels_.size + panels_.size));
     const Index balanced = min(fitting, stages_.tiles() / 8) / kTileRows * kTileRows;
     tiles_ =
         Blocks(stages_.tiles(),
@@ -40,7 +40,7 @@ class WinogradCorrelation {
 
   bool run() const {
     Scratch<Real> shared(
-        F::kPoints * slices_ *
+        stages_.points * slices_ *
         (shares_tiles_ ? tiles_.count * tile_step_ : panels_.count * weight_step_));
     shares_tiles_ ? transform_all_tiles(shared) : transform_all_weights(shared);
     const Blocks panel_groups(panels_.count, shares_tiles_ ? 1 : panels_.count);
@@ -55,14 +55,14 @@ class WinogradCorrelation {
   Range channels(Index slice) const { return channels_[slice % channels_.count]; }
 
   Planes tile_planes(Real* data, Index index) const {
-    return {data + index * F::kPoints * tile_step_, channels_.size, tile_step_};
+    return {data + index * stages_.points * tile_step_, channels_.size, tile_step_};
   }
   Planes weight_planes(Real* data, Index index) const {
-    return {data + index * F::kPoints * weight_step_, panels_.size, weight_step_};
+    return {data + index * stages_.points * weight_step_, panels_.size, weight_step_};
   }
 
   void transform_all_tiles(Real* shared) const {
-    parallel_ranges(tiles_.count * slices_, F::kPoints * tile_step_, [&](Range range) {
+    parallel_ranges(tiles_.count * slices_, stages_.points * tile_step_, [&](Range range) {
       for (Index i = range.first; i < range.end(); ++i) {
         const Index slice = i % slices_;
         stages_.transform_source(tiles_[i / slices_], depth_tap(slice), channels(slice),
@@ -87,8 +87,8 @@ class WinogradCorrelation {
   bool run_block(Index block, Range panels, Real* shared) const {
     const Range tiles = tiles_[block];
     const Index sum_step = Planes::step_for(tiles.count, panels_.size);
-    Scratch<Real> own(F::kPoints * (shares_tiles_ ? weight_step_ : slices_ * tile_step_));
-    Scratch<Real> sums(F::kPoints * sum_step);
+    Scratch<Real> own(stages_.points * (shares_tiles_ ? weight_step_ : slices_ * tile_step_));
+    Scratch<Real> sums(stages_.points * sum_step);
     bool finite = true;
     for (Index index = panels.first; index < panels.end(); ++index) {
       for (Index slice = 0; slice < slices_; ++slice) {
@@ -101,34 +101,50 @@ class WinogradCorrelation {
         } else if (index == panels.first) {
           stages_.transform_source(tiles, depth_tap(slice), channels(slice), left);
         }
-        Panel<Stepped> panel{left.data,
-                             {left.pitch},
-                             {1},
-                             right.data,
-                             {right.pitch},
-                             sums,
-                             {panels_.size},
-                             tiles.count,
-                             channels(slice).count,
-                             round_up(panels_[index].count, kLanes),
-                             slice > 0,
-                             nullptr};
-        const Index next = shares_tiles_ ? left.step : right.step;
-        panel.upcoming[0] = Upcoming::run(nullptr, next, panel.depth);
-        for (int point = 0; point < F::kPoints; ++point) {
-          panel.upcoming[0].start = (shares_tiles_ ? panel.left : panel.right) + next;
-          multiply_panel(panel);
-          panel.left += left.step;
-          panel.right += right.step;
-          panel.out += sum_step;
-        }
+        multiply_planes(left, right, {sums, panels_.size, sum_step}, tiles, index, slice);
       }
       finite &= stages_.restore_target(tiles, panels_[index], {sums, panels_.size, sum_step});
     }
     return finite;
   }
 
-  const WinogradStages<F> stages_;
+  // Meanwhile it prefetches the shared operand's next plane. Where tasks transform their own tiles,
+  // it first prefetches where the results go, and the next task's source.
+  void multiply_planes(Planes left, Planes right, Planes sums, Range tiles, Index index,
+                       Index slice) const {
+    const Correlation& c = stages_.c;
+    Panel<Stepped> panel{left.data,
+                         {left.pitch},
+                         {1},
+                         right.data,
+                         {right.pitch},
+                         sums.data,
+                         {sums.pitch},
+                         tiles.count,
+                         channels(slice).count,
+                         round_up(panels_[index].count, kLanes),
+                         slice > 0,
+                         nullptr};
+    const auto own_share = [&](const Images& images, Range some_tiles, Index channels) {
+      if (shares_tiles_) return Upcoming{};
+      return stages_.upcoming(images, some_tiles, channels, panel.depth)
+          .share(index * slices_ + slice, panels_.count * slices_);
+    };
+    const Upcoming pixels[] = {own_share(c.target, tiles, c.columns),
+                               own_share(c.source, {tiles.end(), tiles.count}, c.channels)};
+    const Index next = shares_tiles_ ? left.step : right.step;
+    panel.upcoming[1] = Upcoming::run(nullptr, next, panel.depth);
+    for (Index point = 0; point < stages_.points; ++point) {
+      panel.upcoming[0] = pixels[point % 2].share(point / 2, stages_.points / 2);
+      panel.upcoming[1].start = (shares_tiles_ ? panel.left : panel.right) + next;
+      multiply_panel(panel);
+      panel.left += left.step;
+      panel.right += right.step;
+      panel.out += sums.step;
+    }
+  }
+
+  const WinogradStages& stages_;
   // With few tiles, they are transformed once for all tasks, and each task transforms its own
   // weights in cache. With many it is the other way round.
   const bool shares_tiles_;
@@ -139,12 +155,11 @@ class WinogradCorrelation {
 };
 
 // The weight gradient. At each point, rows are channels and depth is tiles.
-template <class F>
 class WinogradWeightGradient {
  public:
-  WinogradWeightGradient(const Correlation& c, Index group)
-      : stages_(c, group),
-        weights_(c.weights(group, 0, 0)),
+  WinogradWeightGradient(const Correlation& c, const WinogradStages& stages)
+      : stages_(stages),
+        weights_(c.weights(stages.group, 0, 0)),
         channels_(c.channels, kWinogradChannels, kLanes),
         columns_(c.columns, kWinogradChannels, kLanes) {
     const Index tiles = stages_.tiles();
@@ -196,27 +211,33 @@ class WinogradWeightGradient {
     const Index left_step = Planes::step_for(tiles.size, channels_.size);
     const Index right_step = Planes::step_for(tiles.size, columns_.size);
     const Index sum_step = Planes::step_for(channels.count, columns_.size);
-    Scratch<Real> left(F::kPoints * left_step), right(F::kPoints * right_step),
-        sums(F::kPoints * sum_step);
+    Scratch<Real> left(stages_.points * left_step), right(stages_.points * right_step),
+        sums(stages_.points * sum_step);
 
     for (Index block = 0; block < tiles.count; ++block) {
       const Range some{part.first + tiles[block].first, tiles[block].count};
       stages_.transform_source(some, depth_tap, channels, {left, channels_.size, left_step});
       stages_.transform_target(some, columns, {right, columns_.size, right_step});
-      for (int point = 0; point < F::kPoints; ++point) {
+      const Range next{some.end(), some.count};
+      const Upcoming source = stages_.upcoming(stages_.c.source, next, channels.count, some.count),
+                     target = stages_.upcoming(stages_.c.target, next, columns.count, some.count);
+      for (Index point = 0; point < stages_.points; ++point) {
         for (Index p = 0; p < panels.count; ++p) {
-          multiply_panel(Panel<Stepped>{left + point * left_step,
-                                        {1},
-                                        {channels_.size},
-                                        right + point * right_step + panels[p].first,
-                                        {columns_.size},
-                                        sums + point * sum_step + panels[p].first,
-                                        {columns_.size},
-                                        channels.count,
-                                        some.count,
-                                        round_up(panels[p].count, kLanes),
-                                        block > 0,
-                                        nullptr});
+          const Index product = point * panels.count + p, products = stages_.points * panels.count;
+          multiply_panel(
+              Panel<Stepped>{left + point * left_step,
+                             {1},
+                             {channels_.size},
+                             right + point * right_step + panels[p].first,
+                             {columns_.size},
+                             sums + point * sum_step + panels[p].first,
+                             {columns_.size},
+                             channels.count,
+                             some.count,
+                             round_up(panels[p].count, kLanes),
+                             block > 0,
+                             nullptr,
+                             {source.share(product, products), target.share(product, products)}});
         }
       }
     }
@@ -224,7 +245,7 @@ class WinogradWeightGradient {
                                    out);
   }
 
-  const WinogradStages<F> stages_;
+  const WinogradStages& stages_;
   Real* const weights_;
   Blocks channels_, columns_, parts_;
 };

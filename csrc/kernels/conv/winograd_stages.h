@@ -4,6 +4,7 @@
 // channels throughout, so the transforms never shuffle lanes.
 #pragma once
 
+#include "../gemm/tile.h"
 #include "correlation.h"
 #include "winograd_transforms.h"
 
@@ -27,23 +28,67 @@ inline Index tiles_along(const PassAxis& axis, Index outputs) {
 
 // The tiles of one group of a correlation. In three dimensions, each tap along the depth is one
 // more two-dimensional convolution to sum over.
-template <class F>
 class WinogradStages {
  public:
-  WinogradStages(const Correlation& correlation, Index group)
+  Index tiles() const { return c.source.batch * pass.axis[0].results * down_ * across_; }
+
+  // B d B', with a row for each tile.
+  virtual void transform_source(Range some_tiles, Index depth_tap, Range channels,
+                                Planes out) const = 0;
+  // A dy A', with a row for each tile.
+  virtual void transform_target(Range some_tiles, Range columns, Planes out) const = 0;
+  // G g G', with a row for each channel.
+  virtual void transform_weights(Index depth_tap, Range channels, Range columns,
+                                 Planes out) const = 0;
+  // Writes A' m A plus the bias to the target. Returns whether every result is finite.
+  virtual bool restore_target(Range some_tiles, Range columns, Planes sums) const = 0;
+  // Writes G' m G to an array shaped like one group's weights. Returns whether all are finite.
+  virtual bool restore_weights(Index depth_tap, Range channels, Range columns, Planes sums,
+                               Real* weights) const = 0;
+
+  // The memory that some tiles are the first to need, for the products before them to prefetch:
+  // their share of dense images, from one row of tiles further on. It is left out unless the
+  // transform takes at least half of the channels.
+  Upcoming upcoming(const Images& images, Range some_tiles, Index channels, Index depth) const {
+    if (images.channels > 2 * channels) return {};
+    const double elements =
+        1.0 * images.batch * images.size[0] * images.size[1] * images.size[2] * images.channels;
+    const auto offset = [&](Index tile) {
+      return static_cast<Index>(elements * min(tile + across_, tiles()) / tiles());
+    };
+    const Index first = offset(some_tiles.first);
+    return Upcoming::run(images.data + first, offset(some_tiles.end()) - first, depth);
+  }
+
+  const Correlation& c;
+  const Pass pass;
+  const Index group, points;
+
+ protected:
+  WinogradStages(const Correlation& correlation, Index own_group, Index outputs, Index size)
       : c(correlation),
         pass(c.pass(0)),
-        down_(tiles_along(pass.axis[1], F::kOutputs)),
-        across_(tiles_along(pass.axis[2], F::kOutputs)),
-        group_(group),
+        group(own_group),
+        points(size * size),
+        down_(tiles_along(pass.axis[1], outputs)),
+        across_(tiles_along(pass.axis[2], outputs)) {}
+  ~WinogradStages() = default;
+
+  const Index down_, across_;
+};
+
+// The transforms of one size of tile. Only these are compiled for each size, and the drivers once.
+template <class F>
+class StagesOf final : public WinogradStages {
+ public:
+  StagesOf(const Correlation& correlation, Index own_group)
+      : WinogradStages(correlation, own_group, F::kOutputs, F::kSize),
         zeros_(max(c.channels, c.columns)) {
     zero_run(zeros_, max(c.channels, c.columns));
   }
 
-  Index tiles() const { return c.source.batch * pass.axis[0].results * down_ * across_; }
-
-  // B d B', with a row for each tile.
-  void transform_source(Range some_tiles, Index depth_tap, Range channels, Planes out) const {
+  void transform_source(Range some_tiles, Index depth_tap, Range channels,
+                        Planes out) const override {
     const PassAxis &deep = pass.axis[0], &high = pass.axis[1], &wide = pass.axis[2];
     for (Index t = 0; t < some_tiles.count; ++t) {
       Corner corner = corner_of(some_tiles.first + t);
@@ -51,23 +96,22 @@ class WinogradStages {
       corner.y += high.origin;
       corner.x += wide.origin;
       Real* pixels[F::kPoints];
-      locate<F::kSize>(c.source, corner, group_ * c.channels + channels.first, zeros_, pixels);
+      locate<F::kSize>(c.source, corner, group * c.channels + channels.first, zeros_, pixels);
       transform_pixels<F::B>(pixels, next_tile(c.source), channels.count, out.row(t), out.step);
     }
   }
 
-  // A dy A', with a row for each tile.
-  void transform_target(Range some_tiles, Range columns, Planes out) const {
+  void transform_target(Range some_tiles, Range columns, Planes out) const override {
     for (Index t = 0; t < some_tiles.count; ++t) {
       Real* pixels[F::kOutputs * F::kOutputs];
       locate<F::kOutputs>(c.target, corner_of(some_tiles.first + t),
-                          group_ * c.columns + columns.first, zeros_, pixels);
+                          group * c.columns + columns.first, zeros_, pixels);
       transform_pixels<F::A>(pixels, next_tile(c.target), columns.count, out.row(t), out.step);
     }
   }
 
-  // G g G', with a row for each channel.
-  void transform_weights(Index depth_tap, Range channels, Range columns, Planes out) const {
+  void transform_weights(Index depth_tap, Range channels, Range columns,
+                         Planes out) const override {
     const Index width = round_up(columns.count, kLanes), step = out.step;
     Scratch<Real> packed(kLanes * c.taps * width);
     Index taps[kSquareTaps];
@@ -76,13 +120,13 @@ class WinogradStages {
     }
     for (Index first = 0; first < channels.count; first += kLanes) {
       const Index count = min(kLanes, channels.count - first);
-      c.pack_weights(packed, width, group_, {channels.first + first, count}, columns);
+      c.pack_weights(packed, width, group, {channels.first + first, count}, columns);
       for (Index channel = 0; channel < count; ++channel) {
         for (Index column = 0; column < width; column += kLanes) {
           const Real* from = packed + channel * c.taps * width + column;
           Real* to = out.row(first + channel) + column;
           prefetch_weights(
-              c.weights(group_, channels.first + first + kLanes, columns.first + column), channel);
+              c.weights(group, channels.first + first + kLanes, columns.first + column), channel);
           transform_square<F::G, false>(
               [&](int i) INLINE_LAMBDA { return load(from + taps[i]); },
               [=](int i, Vector value) INLINE_LAMBDA { store(to + i * step, value); });
@@ -91,10 +135,9 @@ class WinogradStages {
     }
   }
 
-  // Writes A' m A plus the bias to the target. Returns whether every result is finite.
-  bool restore_target(Range some_tiles, Range columns, Planes sums) const {
+  bool restore_target(Range some_tiles, Range columns, Planes sums) const override {
     Scratch<Real> discarded(columns.count);
-    const Index first = group_ * c.columns + columns.first, step = sums.step;
+    const Index first = group * c.columns + columns.first, step = sums.step;
     const Real* bias = c.bias ? c.bias + first : zeros_;
     const Index ahead = next_tile(c.target);
     Vector check{};
@@ -117,9 +160,8 @@ class WinogradStages {
     return sum_lanes(check) == 0;
   }
 
-  // Writes G' m G to an array shaped like one group's weights. Returns whether all are finite.
   bool restore_weights(Index depth_tap, Range channels, Range columns, Planes sums,
-                       Real* weights) const {
+                       Real* weights) const override {
     const Index width = round_up(columns.count, kLanes), step = sums.step;
     Scratch<Real> taps(kLanes * kSquareTaps * width);
     // Without a depth axis, the taps of adjacent channels are adjacent and can be written as one.
@@ -148,9 +190,6 @@ class WinogradStages {
     }
     return sum_lanes(check) == 0;
   }
-
-  const Correlation& c;
-  const Pass pass;
 
  private:
   static constexpr int kSquareTaps = F::kTaps * F::kTaps;
@@ -208,11 +247,14 @@ class WinogradStages {
             __builtin_prefetch(pixels[i] + channel + ahead, 0, 2);
             return load(pixels[i] + channel, lanes);
           },
-          [=](int i, Vector value) INLINE_LAMBDA { store(out + i * step + channel, value); });
+          [=](int i, Vector value) INLINE_LAMBDA {
+            // These are more streams than the CPU follows by itself (resnet).
+            __builtin_prefetch(out + i * step + channel + kLineElements, 1);
+            store(out + i * step + channel, value);
+          });
     });
   }
 
-  const Index down_, across_, group_;
   const Scratch<Real> zeros_;
 };
 
