@@ -90,6 +90,29 @@ ALWAYS_INLINE void for_each_vector(Index length, const Body& body) {
   if (first < length) body(first, (length - first) % kLanes);
 }
 
+// Kernels that make several passes over large arrays ask for what lies this far ahead (mobile).
+// That slows arrays in the cache, by little if a vector is a whole cache line, and by up to a
+// quarter if it is not. Plain element-wise loops lose more there than they gain from memory.
+constexpr Index kSweepAhead = 4096 / sizeof(Real);
+constexpr bool kSweepsPrefetch = kVectorBytes == 64;
+
+template <class Element>
+ALWAYS_INLINE void prefetch_ahead(const Element* at, Index ahead = kSweepAhead) {
+  if constexpr (kSweepsPrefetch) __builtin_prefetch(at + ahead);
+}
+
+template <class Element>
+ALWAYS_INLINE Vector load_swept(const Element* source, Index lanes, Index ahead = kSweepAhead) {
+  prefetch_ahead(source, ahead);
+  return load(source, lanes);
+}
+
+template <class Element>
+ALWAYS_INLINE void store_swept(Element* target, Vector value, Index lanes) {
+  prefetch_ahead(target);
+  store(target, value, lanes);
+}
+
 // Uninitialised memory that lasts until the end of its scope.
 template <class Element>
 class Scratch {

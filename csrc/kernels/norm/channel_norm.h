@@ -7,8 +7,17 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-// The two loops over a sample. Their bodies take (offset, lanes, of), where of(values) gives each
-// lane the value of its own channel.
+// The two loops over a sample. Their bodies take (read, of), where read(images) gives a vector of
+// elements, and of(values) gives each lane the value of its own channel.
+
+template <class Stored>
+struct VectorAt {
+  ALWAYS_INLINE Vector operator()(const Stored* images) const {
+    return load_swept(images + offset, lanes, ahead);
+  }
+
+  Index offset, lanes, ahead = kSweepAhead;
+};
 
 // Calls finish(channel, totals) with two sums for each channel.
 template <class Stored, class Terms, class Finish>
@@ -16,9 +25,9 @@ void sum_channels(const ChannelNorm<Stored>& n, const Terms& terms, const Finish
   if (!n.planar) {
     return sum_columns<2>(
         1, n.rows, n.channels,
-        [=, width = n.channels](Vector* sums, Index, Index row, Index column, Index lanes)
-            INLINE_LAMBDA {
-          terms(sums, row * width + column, lanes,
+        [=, width = n.channels, ahead = ahead_in_columns(n.channels)](
+            Vector* sums, Index, Index row, Index column, Index lanes) INLINE_LAMBDA {
+          terms(sums, VectorAt<Stored>{row * width + column, lanes, ahead},
                 [=](const Real* values) INLINE_LAMBDA { return load(values + column, lanes); });
         },
         [&](Index, Index channel, const double* totals) { finish(channel, totals); });
@@ -30,7 +39,7 @@ void sum_channels(const ChannelNorm<Stored>& n, const Terms& terms, const Finish
       for (Index first = c * n.rows, end = first + n.rows; first < end; first += 2048) {
         Real part[2];
         sum_run(min(2048, end - first), part, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA {
-          terms(sums, first + i, lanes, [=](const Real* values) INLINE_LAMBDA {
+          terms(sums, VectorAt<Stored>{first + i, lanes}, [=](const Real* values) INLINE_LAMBDA {
             return first_lanes(broadcast(values[c]), lanes);
           });
         });
@@ -53,7 +62,8 @@ void map_sample(const ChannelNorm<Stored>& n, Stored* out, const Formula& formul
       const auto map_line = [&](const auto& values_at) INLINE_LAMBDA {
         for_each_vector(width, [&](Index i, Index lanes) INLINE_LAMBDA {
           const auto of = [&](const Real* values) INLINE_LAMBDA { return values_at(values, i, lanes); };
-          store(results + line * width + i, local(line * width + i, lanes, of), lanes);
+          const Index at = line * width + i;
+          store_swept(results + at, local(VectorAt<Stored>{at, lanes}, of), lanes);
         });
       };
       if (planar) {
@@ -96,8 +106,8 @@ void measure_moments(const ChannelNorm<Stored>& n) {
   for (int attempt = 0; attempt < 2; ++attempt) {
     sum_channels(
         n,
-        [=, input = n.input](Vector* sums, Index at, Index lanes, auto of) INLINE_LAMBDA {
-          const Vector centred = load(input + at, lanes) - of(centre);
+        [=, input = n.input](Vector* sums, auto read, auto of) INLINE_LAMBDA {
+          const Vector centred = read(input) - of(centre);
           sums[0] += centred;
           sums[1] = multiply_add(centred, centred, sums[1]);
         },
@@ -162,8 +172,8 @@ void normalize_sample(const ChannelNorm<Stored> n, Stored* out) {
     scale[c] = inverse_std(n, c) * (n.weight ? n.weight[c] : 1);
     shift[c] = n.bias ? n.bias[c] : 0;
   }
-  map_sample(n, out, [=](Index at, Index lanes, auto of) INLINE_LAMBDA {
-    return multiply_add(load(n.input + at, lanes) - of(n.mean), of(scale), of(shift));
+  map_sample(n, out, [=](auto read, auto of) INLINE_LAMBDA {
+    return multiply_add(read(n.input) - of(n.mean), of(scale), of(shift));
   });
 }
 
@@ -191,10 +201,10 @@ void sample_gradients(const ChannelNorm<Stored> n, const NormGradients<Stored>& 
               *const slope = offset + n.channels;
   sum_channels(
       n,
-      [=](Vector* sums, Index at, Index lanes, auto of) INLINE_LAMBDA {
-        const Vector g = load(gradient + at, lanes);
+      [=](Vector* sums, auto read, auto of) INLINE_LAMBDA {
+        const Vector g = read(gradient);
         sums[0] += g;
-        sums[1] = multiply_add(g, load(n.input + at, lanes) - of(n.mean), sums[1]);
+        sums[1] = multiply_add(g, read(n.input) - of(n.mean), sums[1]);
       },
       [&](Index c, const double* totals) {
         const double inverse = inverse_std(n, c);
@@ -210,10 +220,10 @@ void sample_gradients(const ChannelNorm<Stored> n, const NormGradients<Stored>& 
     for (Index c = first; c < first + n.group; ++c) total += offset[c];
     fill_run(offset + first, n.group, static_cast<Real>(total / n.group));
   }
-  map_sample(n, gradients.input, [=](Index at, Index lanes, auto of) INLINE_LAMBDA {
-    const Vector h = load(gradient + at, lanes) * of(scale);
+  map_sample(n, gradients.input, [=](auto read, auto of) INLINE_LAMBDA {
+    const Vector h = read(gradient) * of(scale);
     if (!n.measures) return h;
-    return h - multiply_add(load(n.input + at, lanes) - of(n.mean), of(slope), of(offset));
+    return h - multiply_add(read(n.input) - of(n.mean), of(slope), of(offset));
   });
 }
 

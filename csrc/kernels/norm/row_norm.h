@@ -20,7 +20,7 @@ void row_norm(const RowNorm<Stored>& norm, Stored* out) {
       // Squares are taken about the mean, and the same pass corrects that mean's rounding error.
       const Real centre = total[0] * share;
       sum_run(n.columns, about_centre, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA {
-        const Vector centred = first_lanes(load(x + i, lanes) - centre, lanes);
+        const Vector centred = first_lanes(load_swept(x + i, lanes) - centre, lanes);
         sums[0] += centred;
         sums[1] = multiply_add(centred, centred, sums[1]);
       });
@@ -34,7 +34,7 @@ void row_norm(const RowNorm<Stored>& norm, Stored* out) {
       for_each_vector(n.columns, [=](Index i, Index lanes) INLINE_LAMBDA {
         Vector result = (load(x + i, lanes) - mean) * inverse_std;
         if (n.weight) result *= load(n.weight + i, lanes);
-        store(y + i, n.bias ? result + load(n.bias + i, lanes) : result, lanes);
+        store_swept(y + i, n.bias ? result + load(n.bias + i, lanes) : result, lanes);
       });
     }
   });
@@ -57,8 +57,10 @@ void row_norm_gradients(const RowNorm<Stored>& norm, const NormGradients<Stored>
   if (gradients.weight != nullptr) {
     sum_columns<2>(
         1, n.rows, n.columns,
-        [=](Vector* sums, Index, Index row, Index i, Index lanes) INLINE_LAMBDA {
-          const Vector g = load(gradient + row * n.columns + i, lanes);
+        [=, ahead = ahead_in_columns(n.columns)](Vector* sums, Index, Index row, Index i,
+                                                 Index lanes) INLINE_LAMBDA {
+          const Vector g = load_swept(gradient + row * n.columns + i, lanes, ahead);
+          prefetch_ahead(n.input + row * n.columns + i, ahead);
           sums[0] = multiply_add(g, normalized(row, i, lanes), sums[0]);
           sums[1] += g;
         },
@@ -72,6 +74,8 @@ void row_norm_gradients(const RowNorm<Stored>& norm, const NormGradients<Stored>
     for (Index row = range.first; row < range.end(); ++row) {
       Real totals[2];
       sum_run(n.columns, totals, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA {
+        prefetch_ahead(gradient + row * n.columns + i);
+        prefetch_ahead(n.input + row * n.columns + i);
         const Vector h = weighted(row, i, lanes);
         sums[0] += h;
         sums[1] = multiply_add(h, normalized(row, i, lanes), sums[1]);
@@ -80,8 +84,8 @@ void row_norm_gradients(const RowNorm<Stored>& norm, const NormGradients<Stored>
       const Real slope = totals[1] / n.columns;
       for_each_vector(n.columns, [=](Index i, Index lanes) INLINE_LAMBDA {
         const Vector explained = multiply_add(slope, normalized(row, i, lanes), offset);
-        store(out + row * n.columns + i, (weighted(row, i, lanes) - explained) * n.inverse_std[row],
-              lanes);
+        store_swept(out + row * n.columns + i,
+                    (weighted(row, i, lanes) - explained) * n.inverse_std[row], lanes);
       });
     }
   });

@@ -17,6 +17,8 @@ void row_softmax(const Stored* input, Index rows, Index columns, bool logarithm,
   parallel_ranges(rows, 4 * max(columns, kLanes), [=](Range range) {
     const Scratch<Real> scratch(kRounds && keeps ? columns : 0);
     const Vector lowest = broadcast(-kInfinity);
+    // Memory would idle during the exponentials, so they prefetch a later row.
+    const Index ahead = max(columns, kSweepAhead);
     for (Index row = range.first; row < range.end(); ++row) {
       const Stored* logits = input + row * columns;
       Stored* results = out + row * columns;
@@ -32,6 +34,8 @@ void row_softmax(const Stored* input, Index rows, Index columns, bool logarithm,
       const Real peak =
           join_lanes(highest, [](Vector a, Vector b) INLINE_LAMBDA { return at_least(a, b); });
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
+        prefetch_ahead(logits + i, ahead);
+        prefetch_ahead(results + i);
         const Vector weight = exp(read(i, lanes) - peak);
         total += weight;
         if (keeps) store(weights + i, weight, lanes);
@@ -58,12 +62,13 @@ void row_softmax_gradient(const Stored* gradient, const Stored* result, Index ro
       const Stored *gs = gradient + row * columns, *ys = result + row * columns;
       Real total[1];
       sum_run(columns, total, [=](Vector* sums, Index i, Index lanes) INLINE_LAMBDA {
-        sums[0] += logarithm ? load(gs + i, lanes) : load(gs + i, lanes) * load(ys + i, lanes);
+        const Vector g = load_swept(gs + i, lanes), y = load_swept(ys + i, lanes);
+        sums[0] += logarithm ? g : g * y;
       });
       for_each_vector(columns, [&](Index i, Index lanes) INLINE_LAMBDA {
         const Vector g = load(gs + i, lanes), y = load(ys + i, lanes);
-        store(out + row * columns + i, logarithm ? g - exp(y) * total[0] : y * (g - total[0]),
-              lanes);
+        store_swept(out + row * columns + i, logarithm ? g - exp(y) * total[0] : y * (g - total[0]),
+                    lanes);
       });
     }
   });

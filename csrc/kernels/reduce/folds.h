@@ -62,7 +62,6 @@ void fold_short_rows(const Stored* input, Index rows, Index length, Real sign, R
 template <class Join, class Stored>
 ALWAYS_INLINE void fold_columns(const Stored* top, Index rows, Index row_step, Index columns,
                                 Real sign, Real* out) {
-  constexpr Index kRowsAtOnce = 8;
   for (Index first = 0; first < rows; first += kRowsAtOnce) {
     for_each_vector(columns, [=](Index i, Index lanes) INLINE_LAMBDA {
       Vector total = first ? sign * load(out + i, lanes) : broadcast(Join::kNeutral);

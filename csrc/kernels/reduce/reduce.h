@@ -9,14 +9,19 @@
 
 namespace rushlight::RUSHLIGHT_ISA {
 
-constexpr Index kMostChunkRows = 1024;
+constexpr Index kMostChunkRows = 1024, kRowsAtOnce = 8;
+
+// How far to look ahead in a matrix whose columns are summed kRowsAtOnce rows at a time.
+constexpr Index ahead_in_columns(Index columns) {
+  return round_up(kSweepAhead, kRowsAtOnce * max(columns, 1));
+}
 
 // Sums `Sums` terms down each column of `matrices` matrices with `rows` rows each.
 // add(sums, matrix, row, column, lanes) adds one vector of each term, with rows counted through all
 // the matrices; finish(matrix, column, totals) takes the result.
 template <int Sums, class Add, class Finish>
 void sum_columns(Index matrices, Index rows, Index columns, const Add& add, const Finish& finish) {
-  constexpr Index kRowsAtOnce = 8, kMostColumns = 1024;
+  constexpr Index kMostColumns = 1024;
   const Blocks strips(columns, kMostColumns, kLanes);
   const Index fewest_rows = max(64, kTaskElements / strips.size);
   const Blocks chunks(rows, clamp(matrices * rows / kManyTasks, fewest_rows, kMostChunkRows));
@@ -135,8 +140,9 @@ void sum_terms(const Stored* input, Index outer, Index count, Index inner, const
   if (inner <= 2) return sum_rows(input, outer, count * inner, inner, term, centres, out);
   sum_columns<1>(
       outer, count, inner,
-      [=](Vector* sums, Index matrix, Index row, Index column, Index lanes) INLINE_LAMBDA {
-        const Vector x = load(input + row * inner + column, lanes);
+      [=, ahead = ahead_in_columns(inner)](Vector* sums, Index matrix, Index row, Index column,
+                                           Index lanes) INLINE_LAMBDA {
+        const Vector x = load_swept(input + row * inner + column, lanes, ahead);
         sums[0] += term(centres ? x - load(centres + matrix * inner + column, lanes) : x);
       },
       [=](Index matrix, Index column, const double* totals) {
