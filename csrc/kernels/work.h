@@ -90,7 +90,7 @@ ALWAYS_INLINE void for_each_vector(Index length, const Body& body) {
   if (first < length) body(first, (length - first) % kLanes);
 }
 
-// Kernels that make several passes over large arrays ask for what lies this far ahead (mobile).
+// Norms and other kernels that sweep large arrays ask for what lies this far ahead (mobile).
 // That slows arrays in the cache, by little if a vector is a whole cache line, and by up to a
 // quarter if it is not. Plain element-wise loops lose more there than they gain from memory.
 constexpr Index kSweepAhead = 4096 / sizeof(Real);

@@ -244,7 +244,9 @@ class StagesOf final : public WinogradStages {
     for_each_vector(channels, [=](Index channel, Index lanes) INLINE_LAMBDA {
       transform_square<M, false>(
           [=](int i) INLINE_LAMBDA {
-            __builtin_prefetch(pixels[i] + channel + ahead, 0, 2);
+            // The next tile's first columns are this one's last.
+            if (i % M.kColumns >= M.kColumns - F::kOutputs)
+              __builtin_prefetch(pixels[i] + channel + ahead, 0, 2);
             return load(pixels[i] + channel, lanes);
           },
           [=](int i, Vector value) INLINE_LAMBDA {

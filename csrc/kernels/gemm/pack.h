@@ -83,9 +83,10 @@ template <class Source = Real>
 void pack_block(Real* target, Index pitch, const Given<Source>* source, Index rows, Index row_step,
                 Index columns, Index column_step) {
   if (column_step == 1 || columns == 1) {
+    constexpr Index kRowsAhead = 32;  // the strided weight gradients of resnet
     for (Index row = 0; row < rows; ++row, target += pitch, source += row_step) {
       for_each_vector(columns, [=](Index i, Index count) INLINE_LAMBDA {
-        store(target + i, load(source + i, count));
+        store(target + i, load_swept(source + i, count, kRowsAhead * row_step));
       });
     }
   } else if (column_step == 0) {
