@@ -184,3 +184,16 @@ def test_only_a_typo_gets_a_suggestion(code, is_typo, capsys):
         eval(code, {"rushlight": rushlight, "x": rushlight.ones(1)})
     sys.__excepthook__(caught.type, caught.value, None)
     assert ("Did you mean" in capsys.readouterr().err) == is_typo
+
+
+def test_internals_get_the_alias_only_when_asked_for():
+    code = """
+import sys, rushlight
+rushlight.alias_torch()
+import torch
+print("torch._core.engine" in sys.modules, "torch.nn.modules.module" in sys.modules)
+import torch._core.engine as engine
+print(engine is sys.modules["rushlight._core.engine"])
+"""
+    result = python("-c", code)
+    assert result.stdout.split() == ["False", "True", "True"], result.stderr

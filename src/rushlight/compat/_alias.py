@@ -22,6 +22,9 @@ _ALIASES = {
     "torchvision": "rushlight.vision",
     "safetensors.torch": "rushlight.serialization._safetensors_torch",
 }
+# PyTorch has no modules by these names. Tools such as `inspect` go through all of `sys.modules`, so half of ours
+# should not stand there twice.
+_INTERNALS = ("rushlight._base.", "rushlight._core.", "rushlight._kernels.", "rushlight._ops.")
 _SEARCH_PATH = os.path.join(os.path.dirname(__file__), "_search_path")
 
 
@@ -86,7 +89,7 @@ class _AliasImporter:
         # The modules that are loaded below it get their alias now. Importing one later would set it as an
         # attribute of its package, over a function of the same name such as `autograd.gradcheck`.
         for real, loaded in list(sys.modules.items()):
-            if _is_within(real, target):
+            if real == target or (_is_within(real, target) and not real.startswith(_INTERNALS)):
                 sys.modules[name + real.removeprefix(target)] = loaded
 
     def find_distributions(self, context: DistributionFinder.Context | None = None) -> Iterator[Distribution]:
