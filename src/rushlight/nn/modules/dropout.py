@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ..._tensor import Tensor
 from .. import functional as F
 from ..functional._dropout import check_probability
@@ -21,52 +19,44 @@ class _DropoutNd(Module):
         self.p, self.inplace = p, inplace
 
 
-class _Zeroing(_DropoutNd):
-    _drop: Callable[[Tensor, float, bool, bool], Tensor]
-
-    def forward(self, input: Tensor) -> Tensor:
-        return self._drop(input, self.p, self.training, self.inplace)
-
-
-class _Saturating(_DropoutNd):
-    _drop: Callable[[Tensor, float, bool], Tensor]
-
-    def forward(self, input: Tensor) -> Tensor:
-        # As in PyTorch, these layers leave their input as it is, even with `inplace`.
-        return self._drop(input, self.p, self.training)
-
-
-class Dropout(_Zeroing):
+class Dropout(_DropoutNd):
     """See `functional.dropout`."""
 
-    _drop = staticmethod(F.dropout)
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout(input, self.p, self.training, self.inplace)
 
 
-class Dropout1d(_Zeroing):
+class Dropout1d(_DropoutNd):
     """See `functional.dropout1d`."""
 
-    _drop = staticmethod(F.dropout1d)
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout1d(input, self.p, self.training, self.inplace)
 
 
-class Dropout2d(_Zeroing):
+class Dropout2d(_DropoutNd):
     """See `functional.dropout2d`."""
 
-    _drop = staticmethod(F.dropout2d)
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout2d(input, self.p, self.training, self.inplace)
 
 
-class Dropout3d(_Zeroing):
+class Dropout3d(_DropoutNd):
     """See `functional.dropout3d`."""
 
-    _drop = staticmethod(F.dropout3d)
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout3d(input, self.p, self.training, self.inplace)
 
 
-class AlphaDropout(_Saturating):
+class AlphaDropout(_DropoutNd):
     """See `functional.alpha_dropout`."""
 
-    _drop = staticmethod(F.alpha_dropout)
+    def forward(self, input: Tensor) -> Tensor:
+        # As in PyTorch, this layer and the next leave their input as it is, even with `inplace`.
+        return F.alpha_dropout(input, self.p, self.training)
 
 
-class FeatureAlphaDropout(_Saturating):
+class FeatureAlphaDropout(_DropoutNd):
     """See `functional.feature_alpha_dropout`."""
 
-    _drop = staticmethod(F.feature_alpha_dropout)
+    def forward(self, input: Tensor) -> Tensor:
+        return F.feature_alpha_dropout(input, self.p, self.training)
