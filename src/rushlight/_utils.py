@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from ._functions import cat
 from ._tensor import Tensor
-from .serialization._plain_pickles import (  # noqa: F401
-    _load_from_bytes,
-    _rebuild_meta_tensor_no_storage,
-    _rebuild_parameter,
-    _rebuild_parameter_with_state,
-    _rebuild_tensor,
-    _rebuild_tensor_v2,
-    _rebuild_tensor_v3,
-)
+from .serialization import _rebuild
+from .serialization._plain_pickles import _load_from_bytes  # noqa: F401
+
+_rebuild_tensor = _rebuild.tensor_v1
+_rebuild_tensor_v2 = _rebuild.tensor_v2
+_rebuild_tensor_v3 = _rebuild.tensor_v3
+_rebuild_meta_tensor_no_storage = _rebuild.on_meta
+_rebuild_parameter = _rebuild.parameter
+_rebuild_parameter_with_state = _rebuild.parameter_with_state
 
 
 def _flatten_dense_tensors(tensors: Sequence[Tensor]) -> Tensor:
