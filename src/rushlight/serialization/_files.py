@@ -6,13 +6,14 @@ import os
 import pickle
 import pickletools
 from collections.abc import Mapping
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 
 from .._base.devices import device
 from .._ops.tensor.storages import UntypedStorage
 from .._tensor import Tensor
+from ..types import FileLike
 from . import _allowed, _legacy, _pickler, _rebuild, _zip
 from ._errors import CheckpointError, SaveError, truncated
 from ._reading import Options
@@ -21,7 +22,6 @@ from ._storage import MapLocation, restore
 from ._unpickler import Refusal, modern_name
 from ._writing import Sink, write_file
 
-FileLike: TypeAlias = str | os.PathLike[str] | IO[bytes]
 DEFAULT_PROTOCOL = 2
 
 
