@@ -57,7 +57,7 @@ class LRScheduler:
         if self._step_count == 1 and not getattr(self.optimizer, "_opt_called", True):
             warn("`lr_scheduler.step()` before `optimizer.step()` skips the schedule's first rate; swap the two calls")
         if epoch is not None:
-            warn_of_epoch_argument()
+            warn(EPOCH_DEPRECATION_WARNING)
         self._step_count += 1
         self._move_to_epoch(epoch)
 
@@ -114,10 +114,6 @@ class Schedule(LRScheduler):
 def check_optimizer(optimizer: object) -> None:
     if not isinstance(optimizer, Optimizer):
         raise TypeError(f"{type(optimizer).__name__} is not an Optimizer")
-
-
-def warn_of_epoch_argument() -> None:
-    warn(EPOCH_DEPRECATION_WARNING)
 
 
 def detached(rate: Rate) -> Rate:

@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, SupportsFloat
 
+from ..._base.warning import warn
 from ..._core.observers import Observer, notify
 from .._checks import check_choice
 from ..optimizer import Optimizer
-from .base import LRScheduler, check_optimizer, current_rates, per_group, set_option, warn_of_epoch_argument
+from .base import EPOCH_DEPRECATION_WARNING, LRScheduler, check_optimizer, current_rates, per_group, set_option
 
 
 class ReduceLROnPlateau(LRScheduler):
@@ -53,7 +54,7 @@ class ReduceLROnPlateau(LRScheduler):
         metric = float(metrics)
         notify(Observer.on_schedule, self, metric)
         if epoch is not None:
-            warn_of_epoch_argument()
+            warn(EPOCH_DEPRECATION_WARNING)
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         if improved := self._is_better(metric, self.best):
             self.best = metric
