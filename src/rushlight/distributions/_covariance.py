@@ -1,10 +1,12 @@
-"""The base of distributions that are given a covariance matrix, in one of its three forms."""
+"""The bases of distributions that are given a covariance matrix, in one of its three forms."""
 
 from __future__ import annotations
 
 from .._functions import eye
 from .._tensor import Tensor
 from ..linalg import cholesky, solve_triangular
+from . import constraints
+from ._shared import LOG_ROOT_2_PI, alias
 from .distribution import Distribution
 from .utils import lazy_property
 
@@ -49,3 +51,23 @@ class FromCovariance(Distribution):
     def _log_volume(self) -> Tensor:
         """The logarithm of the determinant of `scale_tril`."""
         return self._unbroadcasted_scale_tril.diagonal(0, -2, -1).log().sum(-1)
+
+
+class NormalVectors(FromCovariance):
+    """A multivariate normal distribution. A subclass keeps the covariance in a form of its own."""
+
+    support = constraints.real_vector
+    has_rsample = True
+
+    mean = mode = alias("loc")
+
+    def _squared_distance(self, point: Tensor) -> Tensor:
+        """The squared Mahalanobis distance of `point` from the mean."""
+        raise NotImplementedError
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        distance = self._squared_distance(self._checked(value))
+        return distance * -0.5 - self._log_volume() - self.event_shape[0] * LOG_ROOT_2_PI
+
+    def entropy(self) -> Tensor:
+        return (self._log_volume() + self.event_shape[0] * (LOG_ROOT_2_PI + 0.5)).expand(self.batch_shape)

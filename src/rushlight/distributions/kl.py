@@ -123,8 +123,7 @@ def _low_rank(p: MultivariateNormal | LowRankMultivariateNormal, q: LowRankMulti
     else:
         precisions = 1 / q._unbroadcasted_cov_diag - q._correction().square().sum(-2)
         spread = q._squared_lengths(p._unbroadcasted_cov_factor) + (precisions * p._unbroadcasted_cov_diag).sum(-1)
-    distance = q._squared_lengths((p.loc - q.loc)[..., None])
-    return (spread - p.event_shape[0] + distance) / 2 + q._log_volume() - p._log_volume()
+    return (spread - p.event_shape[0] + q._squared_distance(p.loc)) / 2 + q._log_volume() - p._log_volume()
 
 
 @register_kl(Categorical, Categorical)

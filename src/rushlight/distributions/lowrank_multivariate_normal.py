@@ -8,14 +8,13 @@ from .._functions import broadcast_shapes, eye
 from .._tensor import Tensor
 from ..linalg import cholesky, solve_triangular
 from . import constraints
-from ._covariance import FromCovariance
-from ._shared import LOG_ROOT_2_PI, alias
+from ._covariance import NormalVectors
 from .utils import lazy_property
 
 __all__ = ["LowRankMultivariateNormal"]
 
 
-class LowRankMultivariateNormal(FromCovariance):
+class LowRankMultivariateNormal(NormalVectors):
     """Normal vectors with covariance `cov_factor @ cov_factor.T + diag(cov_diag)`.
 
     Draws and densities never build that matrix. By Woodbury's identity they need only the small capacitance matrix,
@@ -27,8 +26,6 @@ class LowRankMultivariateNormal(FromCovariance):
         "cov_factor": constraints.independent(constraints.real, 2),
         "cov_diag": constraints.independent(constraints.positive, 1),
     }
-    support = constraints.real_vector
-    has_rsample = True
     _batched = tuple(arg_constraints)
 
     def __init__(self, loc: Tensor, cov_factor: Tensor, cov_diag: Tensor, validate_args: bool | None = None) -> None:
@@ -47,8 +44,6 @@ class LowRankMultivariateNormal(FromCovariance):
         super().__init__(shape[:-1], shape[-1:], validate_args)
         self._unbroadcasted_cov_factor, self._unbroadcasted_cov_diag = cov_factor, cov_diag
         self._capacitance_tril = cholesky(_plus_identity(cov_factor.mT / cov_diag[..., None, :] @ cov_factor))
-
-    mean = mode = alias("loc")
 
     @property
     def variance(self) -> Tensor:
@@ -81,12 +76,8 @@ class LowRankMultivariateNormal(FromCovariance):
         own = self.loc.new_empty(shape).normal_()
         return self.loc + (shared @ factor.mT).squeeze(-2) + self._unbroadcasted_cov_diag.sqrt() * own
 
-    def log_prob(self, value: Tensor) -> Tensor:
-        distance = self._squared_lengths((self._checked(value) - self.loc)[..., None])
-        return distance * -0.5 - self._log_volume() - self.event_shape[0] * LOG_ROOT_2_PI
-
-    def entropy(self) -> Tensor:
-        return (self._log_volume() + self.event_shape[0] * (LOG_ROOT_2_PI + 0.5)).expand(self.batch_shape)
+    def _squared_distance(self, point: Tensor) -> Tensor:
+        return self._squared_lengths((point - self.loc)[..., None])
 
 
 def _plus_identity(matrix: Tensor) -> Tensor:

@@ -8,13 +8,13 @@ from .._functions import broadcast_shapes
 from .._tensor import Tensor
 from ..linalg import solve_triangular
 from . import constraints
-from ._covariance import FromCovariance, lower_factor
-from ._shared import LOG_ROOT_2_PI, alias, only_given
+from ._covariance import NormalVectors, lower_factor
+from ._shared import only_given
 
 __all__ = ["MultivariateNormal"]
 
 
-class MultivariateNormal(FromCovariance):
+class MultivariateNormal(NormalVectors):
     """Normal vectors with mean `loc`. Give their covariance, its inverse, or its lower Cholesky factor."""
 
     arg_constraints: Mapping[str, constraints.Constraint] = {
@@ -23,8 +23,6 @@ class MultivariateNormal(FromCovariance):
         "precision_matrix": constraints.positive_definite,
         "scale_tril": constraints.lower_cholesky,
     }
-    support = constraints.real_vector
-    has_rsample = True
     _batched = tuple(arg_constraints)
 
     def __init__(
@@ -50,8 +48,6 @@ class MultivariateNormal(FromCovariance):
         vars(self)[name] = matrix.expand(*batch_shape, -1, -1)
         self._unbroadcasted_scale_tril = lower_factor(name, matrix)
 
-    mean = mode = alias("loc")
-
     @property
     def variance(self) -> Tensor:
         return self._unbroadcasted_scale_tril.square().sum(-1).expand(self._extended_shape())
@@ -61,17 +57,9 @@ class MultivariateNormal(FromCovariance):
         return self.loc + (noise.unsqueeze(-2) @ self._unbroadcasted_scale_tril.mT).squeeze(-2)
 
     def _squared_distance(self, point: Tensor) -> Tensor:
-        """The squared Mahalanobis distance of `point` from the mean."""
         factor = self._unbroadcasted_scale_tril
         offset = (point - self.loc).to(factor.dtype)
         if factor.ndim > 2:
             return solve_triangular(factor, offset.unsqueeze(-1), upper=False).square().sum((-2, -1))
         columns = offset.reshape(-1, offset.shape[-1]).t()
         return solve_triangular(factor, columns, upper=False).square().sum(0).reshape(offset.shape[:-1])
-
-    def log_prob(self, value: Tensor) -> Tensor:
-        distance = self._squared_distance(self._checked(value))
-        return distance * -0.5 - self._log_volume() - self.event_shape[0] * LOG_ROOT_2_PI
-
-    def entropy(self) -> Tensor:
-        return (self._log_volume() + self.event_shape[0] * (LOG_ROOT_2_PI + 0.5)).expand(self.batch_shape)
