@@ -15,8 +15,9 @@ from ..._functions import empty, tensor
 from ..._tensor import Tensor
 from ...nn import Module
 from . import functional as F
-from ._functional.images import Interpolation, InterpolationMode, Ints, Picture, read_interpolation, read_size
-from ._randomness import check_length, check_probability, happens, integer, uniform
+from ._framing import _Crop
+from ._functional.images import Interpolation, InterpolationMode, Ints, Picture, check_length, read_interpolation
+from ._randomness import check_probability, happens, integer, uniform
 
 __all__ = ["RandomErasing", "RandomResizedCrop"]
 
@@ -40,7 +41,7 @@ def _boxes(area: int, scale: Sequence[float], ratio: Sequence[float]) -> Iterato
         yield round(math.sqrt(covered * quotient)), round(math.sqrt(covered / quotient))
 
 
-class RandomResizedCrop(Module):
+class RandomResizedCrop(_Crop):
     """Crop a fraction in `scale` of the area, with a width-to-height quotient in `ratio`, and resize it to `size`."""
 
     def __init__(
@@ -51,10 +52,8 @@ class RandomResizedCrop(Module):
         interpolation: Interpolation = InterpolationMode.BILINEAR,
         antialias: bool | None = True,
     ) -> None:
-        super().__init__()
         _check_ranges(scale, ratio)
-        pair = read_size("size", size)
-        self.size = size if isinstance(size, Sequence) and len(size) == 2 else pair
+        super().__init__(size)
         self.scale, self.ratio = scale, ratio
         self.interpolation: Interpolation = read_interpolation(interpolation)
         self.antialias = antialias

@@ -9,7 +9,7 @@ from ..._base.dtypes import get_default_dtype
 from ..._core.generator import stream_of
 from ..._functions import empty
 from ...nn import Module
-from ._functional.images import Picture
+from ._functional.images import Picture, check_length
 
 Range: TypeAlias = float | Sequence[float]
 
@@ -38,14 +38,6 @@ def check_probability(p: float) -> None:
     _require_number(p)
     if not 0 <= p <= 1:
         raise ValueError(f"p must be a probability in [0, 1], but got {p}")
-
-
-def check_length(name: str, values: object, lengths: Sequence[int] = (2,)) -> None:
-    wanted = f"{name} must be a sequence of {' or '.join(map(str, lengths))} numbers, but got {values!r}"
-    if not isinstance(values, Sequence):
-        raise TypeError(wanted)
-    if len(values) not in lengths:
-        raise ValueError(wanted)
 
 
 def read_angles(name: str, given: Range, lengths: Sequence[int] = (2,)) -> list[float]:

@@ -8,8 +8,8 @@ from ..._core.argument_errors import explain_errors
 from ...nn import Module
 from . import functional as F
 from ._framing import checked_fill
-from ._functional.images import Fill, Interpolation, InterpolationMode, Picture, read_interpolation
-from ._randomness import Range, Sometimes, check_length, integer, read_angles, uniform
+from ._functional.images import Fill, Interpolation, InterpolationMode, Picture, check_length, read_interpolation
+from ._randomness import Range, Sometimes, integer, read_angles, uniform
 
 __all__ = ["RandomAffine", "RandomPerspective", "RandomRotation"]
 

@@ -103,6 +103,14 @@ def restored(batch: Tensor, original: Tensor) -> Tensor:
     return batch.to(original.dtype).reshape(*original.shape[:-2], *batch.shape[-2:])
 
 
+def check_length(name: str, values: object, lengths: Sequence[int] = (2,)) -> None:
+    wanted = f"{name} must be a sequence of {' or '.join(map(str, lengths))} numbers, but got {values!r}"
+    if not isinstance(values, Sequence):
+        raise TypeError(wanted)
+    if len(values) not in lengths:
+        raise ValueError(wanted)
+
+
 def read_pair(name: str, given: Any) -> tuple[Any, Any]:
     """Two values from one number, or from a sequence of one or two."""
     if not isinstance(given, Real | Iterable):

@@ -25,6 +25,7 @@ from .images import (
     Picture,
     as_float_batch,
     channel_fills,
+    check_length,
     get_image_size,
     is_tensor,
     pil_modes_mapping,
@@ -69,10 +70,9 @@ def affine(
 ) -> Picture:
     """Shear, scale and turn clockwise about `center`, and then move by `translate`. Angles are in degrees."""
     _check_placement(angle, center)
-    if not isinstance(translate, Sequence):
-        raise TypeError(f"translate must be a sequence (x, y), but got {translate!r}")
-    if len(translate) != 2 or scale <= 0:
-        raise ValueError(f"affine needs translate=(x, y) and a positive scale, but got {translate} and {scale}")
+    check_length("translate", translate)
+    if scale <= 0:
+        raise ValueError(f"scale must be positive, but got {scale}")
     mode = read_interpolation(interpolation)
     slants = read_pair("shear", shear) if isinstance(shear, Sequence) else (shear, 0)
     size = np.array(get_image_size(img))
@@ -104,10 +104,8 @@ def perspective(
 def _check_placement(angle: float, center: Sequence[float] | None) -> None:
     if not isinstance(angle, Real):
         raise TypeError(f"angle must be a number, but got {angle!r}")
-    if center is not None and not isinstance(center, Sequence):
-        raise TypeError(f"center must be a sequence (x, y), but got {center!r}")
-    if center is not None and len(center) != 2:
-        raise ValueError(f"center must be (x, y), but got {center!r}")
+    if center is not None:
+        check_length("center", center)
 
 
 def _inverse_affine(
