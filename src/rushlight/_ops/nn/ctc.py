@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..._core.recording import record
 from ..._core.tensor_base import wrap
 from ..._kernels import ctc
 from ..._kernels.arrays import Array, cast
+from ..checks import no_derivative
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
@@ -28,11 +29,7 @@ def alignment_loss(
 
     def derivative(grad: Tensor, x: Tensor, prefixes: Array) -> Tensor:
         slopes = wrap(ctc.gradient(x._array, targets, prefixes, likelihoods, zero_infinity))
-        return grad.unsqueeze(1) * record("CtcLossBackwardBackward0", slopes, (x, _no_second_derivative))
+        return grad.unsqueeze(1) * record("CtcLossBackwardBackward0", slopes, (x, no_derivative("ctc_loss's gradient")))
 
     result = wrap(cast(losses, log_probs._array.dtype))
     return record("CtcLossBackward0", result, (log_probs, derivative, log_probs, prefixes))
-
-
-def _no_second_derivative(grad: Tensor) -> NoReturn:
-    raise NotImplementedError("the second derivative of ctc_loss is not implemented")

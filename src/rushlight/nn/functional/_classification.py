@@ -16,7 +16,7 @@ from ..._kernels import class_loss, quiet
 from ..._kernels.arrays import Array, as_array, cast, has_typed_kernels, widen
 from ..._kernels.primitives import has_values, unbatched
 from ..._kernels.value_checks import extremes, first_outside
-from ..._ops.checks import as_integer, require_floating, require_same_type
+from ..._ops.checks import as_integer, require_floating, require_same_type, require_tensors
 from ..._ops.layout import like_operands
 from ..._ops.nn import losses
 from ..._tensor import Tensor
@@ -79,7 +79,8 @@ def cross_entropy(
                 f"a target of the input's shape {list(input.shape)} holds probabilities, so it must be floating-point "
                 f"and takes no ignore_index, but got {target.dtype} and ignore_index={ignore_index}"
             )
-        _check_class_weights("cross_entropy", input, weight)
+        if weight is not None:
+            _check_class_weights("cross_entropy", weight, input.shape[axis])
         mass = target * (1 - label_smoothing) + share if label_smoothing else target
         terms = losses.expectation(input.log_softmax(axis), _by_class(mass, weight, input))
         loss = reduced(-terms.sum(axis), reduction)
@@ -135,14 +136,20 @@ def _by_class(values: Tensor, weight: Tensor | None, input: Tensor) -> Tensor:
     return values if weight is None else values * weight.reshape(-1, *(1,) * (input.ndim - 2))
 
 
-def _check_class_weights(name: str, input: Tensor, weight: Tensor | None) -> None:
-    if weight is None:
-        return
+def _check_class_weights(name: str, weight: Tensor, classes: int) -> None:
     require_tensor(name, weight, "weight")
-    if weight.shape != (classes := input.shape[input.ndim > 1],):
+    if weight.shape != (classes,):
         raise RuntimeError(
             f"{name}: weight must have one entry for each of {classes} classes, but has shape {list(weight.shape)}"
         )
+
+
+def check_label_weights(name: str, input: Tensor, weight: Tensor, classes: int) -> None:
+    """Class weights that are looked up by label must also be constants of the input's type."""
+    _check_class_weights(name, weight, classes)
+    require_same_type(name, input=input, weight=weight)
+    if needs_grad(weight):
+        raise RuntimeError(f"{name} is not differentiable with respect to weight, which requires grad")
 
 
 class _Labels:
@@ -165,13 +172,10 @@ class _Labels:
             raise RuntimeError(
                 f"{name}: expected target dtype to be torch.int64 or torch.uint8, but got {target.dtype}"
             )
-        if weight is not None:
-            _check_class_weights(name, input, weight)
-            require_same_type(name, input=input, weight=weight)
-            if needs_grad(weight):
-                raise RuntimeError(f"{name} is not differentiable with respect to weight, which requires grad")
-
         axis = int(len(shape) > 1)
+        if weight is not None:
+            check_label_weights(name, input, weight, shape[axis])
+
         self.kept = as_array(labels != ignore_index)
         picked = as_array(labels * self.kept)
         if (wrong := first_outside(picked, 0, shape[axis])) is not None and self.kept.any():
@@ -270,8 +274,7 @@ def kl_div(
     reduction = chosen_reduction(size_average, reduce, reduction, also=("batchmean",))
     if observers:
         notify(Observer.on_loss, "kl_div", input, None if log_target else target, reduction)
-    require_tensor("kl_div", input)
-    require_tensor("kl_div", target, "target")
+    require_tensors("kl_div", input=input, target=target)
     if not (input.is_floating_point() and target.is_floating_point()):
         raise RuntimeError(f"kl_div needs floating-point tensors, but got {input.dtype} and {target.dtype}")
     if reduction == "mean" and size_average is None and reduce is None:

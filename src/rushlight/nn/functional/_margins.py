@@ -12,13 +12,14 @@ from ..._core.shapes import check_broadcasts_to
 from ..._core.tensor_base import wrap
 from ..._kernels.scatter import add_back
 from ..._kernels.value_checks import extremes, first_outside
-from ..._ops.checks import require_floating, require_same_type
+from ..._ops.checks import require_floating, require_tensors
 from ..._ops.layout import like_operands
 from ..._ops.nn.similarity import pairwise_distance
 from ..._ops.pointwise.comparison import where
 from ..._ops.pointwise.smooth_activations import logsigmoid
 from ..._ops.promotion import widened
 from ..._tensor import Tensor
+from ._classification import check_label_weights
 from ._reduction import chosen_reduction, reduced
 
 __all__ = [
@@ -32,16 +33,10 @@ _LEAST_SQUARED_LENGTH = 1e-12
 
 
 def _require_same_ndim(name: str, **tensors: Tensor) -> None:
-    for label, tensor in tensors.items():
-        require_tensor(name, tensor, label)
+    require_tensors(name, **tensors)
     if len({tensor.ndim for tensor in tensors.values()}) > 1:
         shapes = ", ".join(f"{label} is {list(tensor.shape)}" for label, tensor in tensors.items())
         raise RuntimeError(f"{name}: expected the same number of dimensions throughout, but {shapes}")
-
-
-def _require_constant(name: str, tensor: Tensor, argument: str) -> None:
-    if needs_grad(tensor):
-        raise RuntimeError(f"{name} is not differentiable with respect to {argument}, which requires grad")
 
 
 def margin_ranking_loss(
@@ -69,8 +64,7 @@ def hinge_embedding_loss(
 ) -> Tensor:
     """The distance `input` where the target is 1, and `max(0, margin - input)` where it is -1."""
     reduction = chosen_reduction(size_average, reduce, reduction)
-    require_tensor("hinge_embedding_loss", input)
-    require_tensor("hinge_embedding_loss", target, "target")
+    require_tensors("hinge_embedding_loss", input=input, target=target)
     shortfall = (float(margin) - input).clamp_min(0)
     return reduced(where(target != -1, input, 0) + where(target != 1, shortfall, 0), reduction)
 
@@ -156,7 +150,8 @@ def soft_margin_loss(
     require_floating("soft_margin_loss", input)
     require_tensor("soft_margin_loss", target, "target")
     check_broadcasts_to("soft_margin_loss", target.shape, input.shape)
-    _require_constant("soft_margin_loss", target, "target")
+    if needs_grad(target):
+        raise RuntimeError("soft_margin_loss is not differentiable with respect to target, which requires grad")
     terms = -logsigmoid(widened(input) * target)
     return (like_operands(terms, input) if reduction == "none" else reduced(terms, reduction)).to(input.dtype)
 
@@ -215,10 +210,7 @@ def multi_margin_loss(
         raise RuntimeError(f"{name}: input {list(input.shape)} needs {batch} targets, but got {list(target.shape)}")
     _check_labels(name, target, 0, classes)
     if weight is not None:
-        require_same_type(name, input=input, weight=weight)
-        if weight.shape != (classes,):
-            raise RuntimeError(f"{name}: {classes} classes need as many weights, but got {len(weight)}")
-        _require_constant(name, weight, "weight")
+        check_label_weights(name, input, weight, classes)
 
     labels = target.reshape(batch, 1)
     is_target = wrap(labels._array == np.arange(classes))

@@ -6,8 +6,8 @@ import math
 
 from ..._base.warning import warn
 from ..._core.observers import Observer, notify, observers
-from ..._core.recording import require_tensor
 from ..._kernels.value_checks import extremes
+from ..._ops.checks import require_tensors
 from ..._ops.nn import losses
 from ..._ops.nn.similarity import at_least
 from ..._ops.pointwise.comparison import where
@@ -19,8 +19,7 @@ __all__ = ["gaussian_nll_loss", "huber_loss", "l1_loss", "mse_loss", "poisson_nl
 
 
 def _check_pair(name: str, input: Tensor, target: Tensor, allow_integers: bool = False) -> None:
-    require_tensor(name, input)
-    require_tensor(name, target, "target")
+    require_tensors(name, input=input, target=target)
     if observers:
         notify(Observer.on_loss, name, input, target, "")
     if input.shape != target.shape:
@@ -33,16 +32,17 @@ def _check_pair(name: str, input: Tensor, target: Tensor, allow_integers: bool =
         raise NotImplementedError(f"{name} is not implemented for {input.dtype} and {target.dtype}")
 
 
-def _check_weight(weight: Tensor, terms: Tensor) -> None:
+def _times_weight(terms: Tensor, weight: Tensor) -> Tensor:
     if weight.shape != terms.shape:
         raise ValueError(f"weight of size {list(weight.shape)} must have the input's size {list(terms.shape)}")
+    return terms * weight
 
 
 def _weighted(terms: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
     if weight is None:
         return reduced(terms, reduction)
-    _check_weight(weight, terms)
-    return (terms * weight).sum() / weight.sum() if reduction == "mean" else reduced(terms * weight, reduction)
+    terms = _times_weight(terms, weight)
+    return terms.sum() / weight.sum() if reduction == "mean" else reduced(terms, reduction)
 
 
 def mse_loss(
@@ -100,10 +100,7 @@ def huber_loss(
     if not delta > 0:
         raise RuntimeError(f"huber_loss: delta must be positive, but got {delta}")
     terms = losses.huber(input, target, float(delta))
-    if weight is not None:
-        _check_weight(weight, terms)
-        terms = terms * weight
-    return reduced(terms, reduction)
+    return reduced(terms if weight is None else _times_weight(terms, weight), reduction)
 
 
 def poisson_nll_loss(
@@ -121,8 +118,7 @@ def poisson_nll_loss(
     With `full`, it includes Stirling's estimate of `log(target!)`.
     """
     reduction = chosen_reduction(size_average, reduce, reduction)
-    require_tensor("poisson_nll_loss", input)
-    require_tensor("poisson_nll_loss", target, "target")
+    require_tensors("poisson_nll_loss", input=input, target=target)
     terms = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         stirling = target * target.log() - target + 0.5 * (2 * math.pi * target).log()
@@ -143,8 +139,7 @@ def gaussian_nll_loss(
     `var` may lack the last dimension, or have a size of 1 in one. With `full`, the constant term is included.
     """
     reduction = chosen_reduction(None, None, reduction)
-    require_tensor("gaussian_nll_loss", input)
-    require_tensor("gaussian_nll_loss", target, "target")
+    require_tensors("gaussian_nll_loss", input=input, target=target)
     var = _lined_up(var, input) if isinstance(var, Tensor) else input.new_ones(()) * var
     if any(extreme < 0 for extreme in extremes(var._array)):
         raise ValueError(f"gaussian_nll_loss: var must not be negative, but it goes down to {var.min().item()}")
