@@ -52,15 +52,6 @@ def _lstm_cell(gates: Tensor, feedback: Tensor, _hidden: Tensor, cell: Tensor) -
 _CELLS: dict[str, _Cell] = {"tanh": _tanh_cell, "relu": _relu_cell, "gru": _gru_cell, "lstm": _lstm_cell}
 
 
-def _scan(cell: _Cell, gates: Tensor, state: _State, weight: Tensor, bias: Tensor | None, reverse: bool) -> _State:
-    direction = -1 if reverse else 1
-    outputs = []
-    for current in gates.unbind()[::direction]:
-        state = cell(current, linear(state[0], weight, bias), *state)
-        outputs.append(state[0])
-    return stack(outputs[::direction]), *state
-
-
 def sequence(
     name: str,
     gates: Tensor,
@@ -76,12 +67,16 @@ def sequence(
     `gates` includes both biases, except in a GRU, whose reset gate scales part of the second.
     """
 
-    def cell(*operands: Tensor) -> _State:
-        state = _CELLS[name](*operands)
-        return state if projection is None else (linear(state[0], projection), *state[1:])
-
     def composite(gates: Tensor, hidden: Tensor, extra: Tensor | None, weight: Tensor, bias: Tensor | None) -> _State:
-        return _scan(cell, gates, (hidden,) if extra is None else (hidden, extra), weight, bias, reverse)
+        state: _State = (hidden,) if extra is None else (hidden, extra)
+        direction = -1 if reverse else 1
+        outputs = []
+        for current in gates.unbind()[::direction]:
+            state = _CELLS[name](current, linear(state[0], weight, bias), *state)
+            if projection is not None:
+                state = linear(state[0], projection), *state[1:]
+            outputs.append(state[0])
+        return stack(outputs[::direction]), *state
 
     def first_order(
         grads: list[Tensor | None],
