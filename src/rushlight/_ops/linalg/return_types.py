@@ -1,4 +1,4 @@
-"""The named tuples of `matrix_methods`, apart from it because each has the name of its function."""
+"""The named tuples of `older_forms`, apart from it because each has the name of its function."""
 
 from ..return_types import NamedResults
 

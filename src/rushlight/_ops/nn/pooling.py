@@ -211,14 +211,12 @@ def _even_window(input_size: Shape, size: Shape) -> Window | None:
 
 
 def _adaptive_size(name: str, input: Tensor, output_size: int | Sequence[int | None]) -> Shape:
-    size, output_size = input.shape[2:], listed(output_size)
-    if isinstance(output_size, Sequence):
-        if len(output_size) != len(size):
-            raise RuntimeError(f"{name}: output_size must have {len(size)} entries, but got {list(output_size)}")
-        return per_axis(
-            name, "output_size", [s if o is None else o for s, o in zip(size, output_size, strict=True)], len(size), 0
-        )
-    return per_axis(name, "output_size", output_size, len(size), 0)
+    size, given = input.shape[2:], listed(output_size)
+    if isinstance(given, Sequence):
+        if len(given) != len(size):
+            raise RuntimeError(f"{name}: output_size must have {len(size)} entries, but got {list(given)}")
+        given = [s if o is None else o for s, o in zip(size, given, strict=True)]
+    return per_axis(name, "output_size", given, len(size), 0)
 
 
 def _is_unbatched(name: str, axes: int, input: Tensor) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..._core.shapes import Dims, per_axis
 from ..._core.tensor_base import peek
-from ..checks import require_same_type
+from ..checks import require_floating, require_same_type
 from ..promotion import widened
 from .pooling import _is_unbatched
 
@@ -28,8 +28,7 @@ def fractional_max_pool(
     if _is_unbatched(name, axes, input):
         values, indices = fractional_max_pool(axes, input.unsqueeze(0), kernel_size, output_size, output_ratio, samples)
         return values.squeeze(0), indices.squeeze(0)
-    if not input.is_floating_point():
-        raise NotImplementedError(f"{name} is not implemented for {input.dtype}")
+    require_floating(name, input)
     (batch, channels), size = input.shape[:2], input.shape[2:]
     taps = per_axis(name, "kernel_size", kernel_size, axes, 1)
     outputs = _output_size(name, size, output_size, output_ratio)

@@ -17,8 +17,8 @@ __all__ = [
     "max_pool1d", "max_pool2d", "max_pool3d",
 ]  # fmt: skip
 
-# None keeps the input's size along that dimension.
 Ratio: TypeAlias = float | Sequence[float]
+# None keeps the input's size along that dimension.
 OutputSize: TypeAlias = int | Sequence[int | None]
 
 
