@@ -10,10 +10,8 @@ import itertools
 import operator
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from .._core.argument_errors import explain_errors
-from .._kernels.arrays import Array, copy_into, empty
+from .._kernels.arrays import Array, copy_into
 from .._tensor import Tensor
 from ._buffers import as_bytes, readable, store, writable
 from ._groups import Group, taking_part
@@ -94,10 +92,10 @@ def _exchange(
     arrived: list[Array] = []
 
     def take_contents(receive: Receive) -> None:
-        assert receive.message is not None
-        arrived.append(empty((receive.message.size,), np.dtype(np.uint8)))
+        contents, requests = ranks._mailbox.take(receive)
+        arrived.append(contents)
         is_last = len(arrived) == len(received)
-        work._add_all(ranks._mailbox.receive(receive.message, arrived[-1]), finish if is_last else None)
+        work._add_all(requests, finish if is_last else None)
 
     def finish() -> None:
         """It comes after the sends, so an output may share memory with an input."""

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
-from .._kernels.arrays import Array
+import numpy as np
+
+from .._kernels.arrays import Array, empty
 from ._transfers import pieces
 
 _ANNOUNCEMENT = 0
@@ -72,5 +74,9 @@ class Mailbox:
             else:
                 self._announced.append(message)
 
-    def receive(self, message: _Announcement, contents: Array) -> list[Any]:
-        return [self._communicator.Irecv(piece, message.sender, message.contents_tag) for piece in pieces(contents)]
+    def take(self, receive: Receive) -> tuple[Array, list[Any]]:
+        """Room for the bytes of the message that has been announced for it, and the requests that fill that."""
+        assert receive.message is not None
+        sender, _, size, contents_tag = receive.message
+        contents = empty((size,), np.dtype(np.uint8))
+        return contents, [self._communicator.Irecv(piece, sender, contents_tag) for piece in pieces(contents)]

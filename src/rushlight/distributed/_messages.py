@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import operator
 
-import numpy as np
-
 from .._core.argument_errors import explain_errors
-from .._kernels.arrays import Array, empty
+from .._kernels.arrays import Array
 from .._tensor import Tensor
 from ._buffers import as_bytes, describe, readable, store, writable
 from ._groups import Group, get_global_rank, taking_part
@@ -48,9 +46,8 @@ def irecv(
 
     def take_contents() -> None:
         # A message of the wrong size is taken too, or its sender would wait for ever.
-        assert receive.message is not None
-        arrived = empty((receive.message.size,), np.dtype(np.uint8))
-        work._add_all(ranks._mailbox.receive(receive.message, arrived), lambda: finish(arrived))
+        arrived, requests = ranks._mailbox.take(receive)
+        work._add_all(requests, lambda: finish(arrived))
 
     def finish(arrived: Array) -> None:
         if arrived.size != values.nbytes:
