@@ -73,6 +73,10 @@ class Leaf:
         return f"a {'parameter' if self.is_parameter else 'tensor'} of shape {list(self.shape)}"
 
     @property
+    def made_at(self) -> Line | None:
+        return self.made[0][0] if self.made else None
+
+    @property
     def is_trainable(self) -> bool:
         return self.is_parameter or self.has_optimizer or (self.home is not None and not self.is_input)
 

@@ -81,6 +81,8 @@ class Run:
         # Updates are steps, and each parameter's by hand.
         self.passes = self.most_accumulations = self.steps = self.updates = 0
         self.has_changed_weights = self.is_scaled = self.has_failed = False
+        # What the optimizers hold: Parameters, plain tensors, or both.
+        self.optimizes: set[type[Tensor]] = set()
         self.steppers: deque[Stepper] = deque(maxlen=_OPTIMIZERS_KEPT)
         self.curves: dict[Line, Curve] = {}
         self.suspicions: dict[tuple[str, Line], Finding] = {}

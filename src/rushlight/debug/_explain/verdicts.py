@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from ..._tensor import Tensor
 from ...autograd._source_lines import Line
+from ...nn import Parameter
 from .cuts import Cut
 from .findings import Finding, others, subject
 from .forward import Tracker
 from .parameters import Leaf, names_of
+from .run import Run
 from .values import values_of
 from .zeros import Cause, Zeroing, is_zero
 
@@ -54,20 +55,7 @@ _CUTS = {
 }
 
 
-class Facts(NamedTuple):
-    """What a verdict depends on besides the parameter."""
-
-    tracker: Tracker
-    everyone: list[Leaf]
-    steps: int
-    # Whether any optimizer holds Parameters, and whether any holds plain tensors.
-    optimizes_parameters: bool
-    optimizes_tensors: bool
-    # Where the last optimizer that steps was made.
-    optimizer: Line | None
-
-
-def verdicts(run: Facts, finished: Iterable[Leaf], going_on: Iterable[Leaf]) -> Iterator[Finding]:
+def verdicts(run: Run, everyone: list[Leaf], finished: Iterable[Leaf], going_on: Iterable[Leaf]) -> Iterator[Finding]:
     cuts: defaultdict[Cut, list[Leaf]] = defaultdict(list)
     zeros: defaultdict[Zeroing, list[Leaf]] = defaultdict(list)
     orphans: defaultdict[object, list[Leaf]] = defaultdict(list)
@@ -75,20 +63,22 @@ def verdicts(run: Facts, finished: Iterable[Leaf], going_on: Iterable[Leaf]) -> 
         for leaf in leaves:
             if not leaf.passes or not leaf.is_trainable:
                 continue
-            if (cut := _harmful_cut(leaf, run)) and (is_final or leaf.passes >= PATIENTLY):
+            if (cut := _harmful_cut(leaf, run, everyone)) and (is_final or leaf.passes >= PATIENTLY):
                 cuts[cut].append(leaf)
             if leaf.zeroing and _is_stuck_at_zero(leaf, leaf.zeroing, run, is_final):
                 zeros[leaf.zeroing._replace(follows_layer=False)].append(leaf)
             is_hidden = leaf.home is not None and leaf.home.hidden_by is not None
-            if _is_orphan(leaf, run) and (is_final or leaf.accumulations >= (BRIEFLY if is_hidden else PATIENTLY)):
+            is_due = is_final or leaf.accumulations >= (BRIEFLY if is_hidden else PATIENTLY)
+            if is_due and _is_orphan(leaf, run, everyone):
                 orphans[_birthplace(leaf)].append(leaf)
     for cut, group in cuts.items():
         yield cut_finding(cut, names_of(group), run.tracker)
     for zeroing, group in zeros.items():
         has_died = all(leaf.has_been_nonzero for leaf in group)
-        yield zeroing.finding(names_of(group), has_died, others(zeroing.line, *_zero_starts(zeroing, run)))
+        yield zeroing.finding(names_of(group), has_died, others(zeroing.line, *_zero_starts(zeroing, everyone)))
+    last_optimizer = next((stepper.line for stepper in reversed(run.steppers) if stepper.steps), None)
     for group in orphans.values():
-        yield _orphan_finding(group, run.optimizer)
+        yield _orphan_finding(group, last_optimizer)
 
 
 def advice_on(cut: Cut) -> tuple[str, str]:
@@ -103,25 +93,25 @@ def cut_finding(cut: Cut, names: tuple[str, ...], tracker: Tracker) -> Finding:
     return Finding("cut", title, cut.line, detail, others(cut.line, inside), names, fix)
 
 
-def _harmful_cut(leaf: Leaf, run: Facts) -> Cut | None:
+def _harmful_cut(leaf: Leaf, run: Run, everyone: list[Leaf]) -> Cut | None:
     # What is updated by hand without a gradient is a moving average or a target network.
     if leaf.has_gradient or leaf.is_updated or leaf.cut is None:
         return None
     if run.steps:
         return leaf.cut_at_step
-    if run.optimizes_parameters or run.optimizes_tensors:
+    if run.optimizes:
         return leaf.cut if leaf.has_optimizer else None
     # With no optimizer to say what is meant to learn, a separate model that only gives targets is not.
     if leaf.home is None or leaf.cut.kind not in ("detach", "data", "no_grad"):
         return leaf.cut
-    if any(other.has_gradient for other in _same_model(leaf, run)):
+    if any(other.has_gradient for other in _same_model(leaf, everyone)):
         return leaf.cut
     is_frozen = leaf.home.is_in_eval_mode or leaf.is_loaded
     return leaf.cut if leaf.cut in run.tracker.feeding_layers and not is_frozen else None
 
 
-def _is_stuck_at_zero(leaf: Leaf, zeroing: Zeroing, run: Facts, is_final: bool) -> bool:
-    if (run.optimizes_parameters or run.optimizes_tensors) and not leaf.has_optimizer:
+def _is_stuck_at_zero(leaf: Leaf, zeroing: Zeroing, run: Run, is_final: bool) -> bool:
+    if run.optimizes and not leaf.has_optimizer:
         return False
     cause = zeroing.cause
     if leaf.has_been_nonzero:
@@ -132,10 +122,10 @@ def _is_stuck_at_zero(leaf: Leaf, zeroing: Zeroing, run: Facts, is_final: bool) 
     return is_final or leaf.zero_passes >= (BRIEFLY if cause in (Cause.STEP, Cause.DRAW) else PATIENTLY)
 
 
-def _zero_starts(zeroing: Zeroing, run: Facts) -> Iterable[tuple[Line, str]]:
+def _zero_starts(zeroing: Zeroing, everyone: list[Leaf]) -> Iterable[tuple[Line, str]]:
     """Where the weights that a product's line uses were set to the zeros that they still hold."""
     starts: dict[Line, str] = {}
-    for leaf in run.everyone if zeroing.cause is Cause.PRODUCT else ():
+    for leaf in everyone if zeroing.cause is Cause.PRODUCT else ():
         if leaf.initialized is not None and leaf.used == zeroing.line and len(leaf.shape) > 1:
             weight = values_of(leaf.tensor())
             if weight is not None and is_zero(weight):
@@ -143,40 +133,39 @@ def _zero_starts(zeroing: Zeroing, run: Facts) -> Iterable[tuple[Line, str]]:
     return starts.items()
 
 
-def _is_orphan(leaf: Leaf, run: Facts) -> bool:
+def _is_orphan(leaf: Leaf, run: Run, everyone: list[Leaf]) -> bool:
     if not leaf.accumulations or leaf.has_optimizer or leaf.is_updated or leaf.is_input or leaf.is_explained:
         return False
     home = leaf.home
     if home is not None and home.is_in_eval_mode:
         return False
     if home is not None and home.hidden_by is not None:
-        is_learning = run.optimizes_parameters or any(other.is_updated for other in _same_model(leaf, run))
+        is_learning = Parameter in run.optimizes or any(other.is_updated for other in _same_model(leaf, everyone))
         return is_learning and not leaf.is_loaded
     if not run.steps:
         return False
     if not leaf.is_parameter:
-        return run.optimizes_tensors and not run.optimizes_parameters and leaf.accumulations > 1
+        return run.optimizes == {Tensor} and leaf.accumulations > 1
     # A pretrained part may be left alone, and so may a judge that sees both the output and the target.
-    model = _same_model(leaf, run)
+    model = _same_model(leaf, everyone)
     is_judge = not any(other.has_optimizer for other in model) and any(len(other.applied_to) > 1 for other in model)
-    return run.optimizes_parameters and not (leaf.is_loaded or is_judge)
+    return Parameter in run.optimizes and not (leaf.is_loaded or is_judge)
 
 
-def _same_model(leaf: Leaf, run: Facts) -> list[Leaf]:
-    return [other for other in run.everyone if leaf.home and other.home and other.home.model == leaf.home.model]
+def _same_model(leaf: Leaf, everyone: list[Leaf]) -> list[Leaf]:
+    return [other for other in everyone if leaf.home and other.home and other.home.model == leaf.home.model]
 
 
 def _birthplace(leaf: Leaf) -> object:
     """What the orphans that share a finding have in common."""
     if leaf.home is None:
-        return leaf.made[0][0] if leaf.made else leaf.used
+        return leaf.made_at or leaf.used
     return leaf.home.model if leaf.home.hidden_by is None else (leaf.home.hidden_by, leaf.home.attribute)
 
 
 def _orphan_finding(group: list[Leaf], optimizer: Line | None) -> Finding:
     first = min(group, key=lambda leaf: leaf.order)
-    home, names = first.home, names_of(group)
-    made: Line | None = first.made[0][0] if first.made else None
+    home, names, made = first.home, names_of(group), first.made_at
     detail = "Made here, but never given to an optimizer."
     fix = "Give them to the optimizer, and make it only once the model is complete." + _FREEZE
     if home is None:

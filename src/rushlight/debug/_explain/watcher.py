@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._core.grad_mode import mode
 from ..._core.graph import Gradient, Node, next_sequence_number
-from ..._core.observers import Observer, observers, resting
+from ..._core.observers import Observer, observers, resting, wake
 from ..._core.storage import Storage
 from ..._tensor import Tensor
 from ...autograd._source_lines import UNKNOWN, Line, line_of, user_line
@@ -36,7 +36,7 @@ from .rest import Rest
 from .run import Curve, Run
 from .sites import Call, Site, tensors_in
 from .values import fingerprint, number_in
-from .verdicts import BRIEFLY, Facts, cut_finding, verdicts
+from .verdicts import BRIEFLY, cut_finding, verdicts
 from .zeros import is_zero
 
 EVENTS = tuple(name for name in vars(Observer) if not name.startswith("_"))
@@ -54,8 +54,6 @@ class Watcher(Observer):
         self._lock = threading.RLock()
         self._hooks = contextlib.ExitStack()
         self.parameters = 0
-        # Whether an optimizer holds Parameters (True), and plain tensors.
-        self._optimizes = {True: False, False: False}
         self._sites: dict[tuple[type, Line, bool, bool], Site] = {}
         # The supervised loss that has run since the last pass.
         self._criterion: str | None = None
@@ -146,9 +144,7 @@ class Watcher(Observer):
     # Modules and losses
 
     def before_module(self, module: Module, args: tuple[Any, ...]) -> None:
-        if self in resting:
-            resting.remove(self)
-            observers.append(self)
+        wake()
         if self._thread.passes or self not in observers:
             return
         if (call := self._thread.call) is None:
@@ -326,7 +322,8 @@ class Watcher(Observer):
     # Optimizers
 
     def _note_optimized(self, leaf: Leaf) -> None:
-        leaf.has_optimizer = self._optimizes[leaf.is_parameter] = True
+        leaf.has_optimizer = True
+        self.run.optimizes.add(Parameter if leaf.is_parameter else Tensor)
 
     def on_parameters(self, optimizer: Optimizer, parameters: Sequence[Tensor]) -> None:
         tensors = [each for each in parameters if isinstance(each, Tensor)]
@@ -408,7 +405,6 @@ class Watcher(Observer):
             run.has_failed = has_failed
             run.has_changed_weights |= bool(run.updates) or any(leaf.is_updated for leaf in everyone)
             self._tell(Check.review, everyone, is_final)
-            made = next((stepper.line for stepper in reversed(run.steppers) if stepper.steps), None)
-            facts = Facts(self._tracker, everyone, run.steps, self._optimizes[True], self._optimizes[False], made)
-            for finding in verdicts(facts, everyone, ()) if is_final else verdicts(facts, dead, alive):
+            finished, going_on = (everyone, []) if is_final else (dead, alive)
+            for finding in verdicts(run, everyone, finished, going_on):
                 run.report(finding)

@@ -78,7 +78,7 @@ class MixedSamples(Check):
         name, flag = type(module).__name__, module.batch_first
         reading = f"{name} reads {list(shape)} as {counted(width, 'sequence')} of {length} steps"
         detail = f"With `batch_first={flag}`, {reading}, but {length} is the size of the batch."
-        made = next((leaf.made[0][0] for leaf in leaves if leaf.made), None)
+        made = next((leaf.made_at for leaf in leaves if leaf.made), None)
         fix = f"Make the layer with `batch_first={not flag}`, or transpose its input."
         if len(shape) == 2:
             detail = f"With no axis for the batch, {reading}, but {length} is the size of the batch."

@@ -33,7 +33,7 @@ class StaleOptimizer(Check):
             for leaf in heirs:
                 leaf.is_explained = True
             detail = "It keeps the tensors that it was given here, whatever becomes of the model."
-            made = first.made[0][0] if first.made else None, "The parameters that get the gradients were made here."
+            made = first.made_at, "The parameters that get the gradients were made here."
             related = others(stepper.line, made, (first.used, "Used here."))
             self.run.report(Finding("stale-optimizer", title, stepper.line, detail, related, names_of(heirs), fix))
 
