@@ -65,13 +65,6 @@ def _installed_in(folder: str) -> tuple[str, ...]:
     return tuple(os.path.join(folder, top if top.endswith(".py") else top + os.sep) for top in tops if top)
 
 
-def _running_frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code not in launchers:
-        yield frame
-        frame = frame.f_back
-
-
 def call_site() -> tuple[Line, CodeType | None]:
     """The user's line that is running, and the code of ours that it called.
 
@@ -102,7 +95,11 @@ def user_line() -> Line:
 
 def frames() -> Iterator[FrameType]:
     """The program's running frames, innermost first, without our own."""
-    return (frame for frame in _running_frames() if _owner(frame.f_code.co_filename) != _OURS)
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code not in launchers:
+        if _owner(frame.f_code.co_filename) != _OURS:
+            yield frame
+        frame = frame.f_back
 
 
 def is_users(frame: FrameType) -> bool:

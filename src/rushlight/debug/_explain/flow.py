@@ -143,8 +143,3 @@ def _flow_of_node(top: Node, leaves: Leaves) -> Flow:
             flows = (note_of(each).flow if isinstance(each, Node) else flow_of(each, leaves) for each in sources)
             node._note = Note(joined(flows))
     return note_of(top).flow
-
-
-def cuts_into(node: Node) -> tuple[Cut, ...]:
-    """The cuts that the inputs of this op have come through, if `explain` was watching when it ran."""
-    return note_of(node).entering

@@ -19,7 +19,7 @@ from ...nn import Module
 from ...nn.parameter import is_lazy
 from ...random import fork_rng
 from .._explain.cuts import Cut
-from .._explain.flow import cuts_into, note_of
+from .._explain.flow import note_of
 from .._text import printable, shapes_text
 from .norms import MeasuringPass, gradients_set_aside, norm_of
 
@@ -129,7 +129,7 @@ def _cuts(
 def _newly_entering(node: Node) -> list[Cut]:
     """A mask made from later values has come through their cuts too, which are drawn already."""
     earlier = {cut for edge in node._edges if edge is not None for cut in note_of(edge[0]).flow.cuts}
-    return [cut for cut in cuts_into(node) if cut not in earlier]
+    return [cut for cut in note_of(node).entering if cut not in earlier]
 
 
 def _headings(outside: list[Tensor], named: dict[Tensor, str]) -> list[Item]:
