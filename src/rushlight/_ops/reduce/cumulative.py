@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._core.recording import record, require_tensor
+from ..._core.recording import record
 from ..._core.shapes import axes_of, axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import in_place, into_out
@@ -20,6 +20,7 @@ from .. import return_types
 from ..checks import require_floating
 from ..index.gather import take_along
 from ..shape.cat_split import cat
+from .min_max import comparable
 from .sum_mean import accumulating, check_out_type, finish, spread_over
 
 if TYPE_CHECKING:
@@ -132,8 +133,7 @@ def cummin(input: Tensor, dim: int, *, out: Sequence[Tensor] | None = None) -> r
 
 
 def _running_extreme(name: str, input: Tensor, dim: int, largest: bool) -> tuple[Tensor, Tensor]:
-    require_tensor(name, input)
-    array, axis = at_least_1d(widen(input._array)), axis_of(dim, input.ndim)
+    array, axis = comparable(name, input, dim)
     return take_along(f"{name.title()}Backward0", input, running_extremes(array, axis, largest), axis)
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,11 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["amax", "amin", "aminmax", "argmax", "argmin", "max", "min"]
 
-_largest, _smallest = partial(reduce.extreme, largest=True), partial(reduce.extreme, largest=False)
-_FORMS = {
-    "max": (maximum, _largest, True, return_types.max),
-    "min": (minimum, _smallest, False, return_types.min),
-}
+_FORMS = {"max": (maximum, True, return_types.max), "min": (minimum, False, return_types.min)}
 
 
 def max(
@@ -68,12 +63,12 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
 
 def amax(input: Tensor, dim: Dims | None = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The largest values over any dimensions. Equal elements share the gradient."""
-    return _over("amax", _largest, input, dim, keepdim, out)
+    return _over("amax", True, input, dim, keepdim, out)
 
 
 def amin(input: Tensor, dim: Dims | None = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The smallest values over any dimensions. Equal elements share the gradient."""
-    return _over("amin", _smallest, input, dim, keepdim, out)
+    return _over("amin", False, input, dim, keepdim, out)
 
 
 def aminmax(
@@ -87,9 +82,7 @@ def aminmax(
     return return_types.aminmax._of((amin(input, dim, keepdim), amax(input, dim, keepdim)), out)
 
 
-def _over(
-    name: str, find: Callable[..., Any], input: Tensor, dim: Dims | None, keepdim: bool, out: Tensor | None
-) -> Tensor:
+def _over(name: str, largest: bool, input: Tensor, dim: Dims | None, keepdim: bool, out: Tensor | None) -> Tensor:
     require_tensor(name, input)
     check_out_type(name, out, input.dtype)
     shape, axes = input._array.shape, axes_of(dim, input.ndim)
@@ -103,12 +96,8 @@ def _over(
         wins = x == spread_over(extreme, shape, axes)
         return spread_over(grad / wins.sum(axes, keepdim), shape, axes) * wins
 
-    result = _found(find, input, axes, keepdim)
+    result = finish(reduce.extreme(input._array, axes, largest), axes, keepdim)
     return into_out(record(f"{name.title()}Backward0", result, (input, share, input, result)), out)
-
-
-def _found(find: Callable[..., Any], input: Tensor, axes: Shape, keepdim: bool) -> Tensor:
-    return finish(find(input._array, axes), axes, keepdim)
 
 
 def _require_elements(name: str, input: Tensor) -> None:
@@ -119,36 +108,42 @@ def _require_elements(name: str, input: Tensor) -> None:
 
 def _extreme(name: str, input: Tensor, dim: Any, keepdim: bool, other: Tensor | None, out: Any) -> Any:
     """The three forms of `max` or of `min`."""
-    pairwise, find_value, largest, named = _FORMS[name]
+    pairwise, largest, named = _FORMS[name]
     if other is None and isinstance(dim, TensorBase) and not keepdim:
         dim, other = None, dim
     if dim is not None and other is None:
-        indices, axis = _indices(name, largest, input, dim)
+        array, axis = filled_axis(name, input, dim)
+        indices = reduce.extreme_position(array, axis, largest)
         return named._of(take_along(f"{name.title()}Backward0", input, indices, axis, squeeze=not keepdim), out)
     if keepdim or dim is not None:
         raise TypeError(f"{name}() takes keepdim only with a dim, and neither with other, but got {dim=}, {keepdim=}")
     if other is not None:
         return pairwise(input, other, out=out)
     _require_elements(name, input)
-    return into_out(shared_extreme(f"{name.title()}Backward1", find_value, input), out)
+    value = reduce.extreme(input._array, tuple(range(input.ndim)), largest)
+    return into_out(shared_extreme(f"{name.title()}Backward1", value, input), out)
 
 
-def shared_extreme(name: str, find: Callable[..., Any], input: Tensor) -> Tensor:
-    """The value that `find` picks from all elements, whose gradient is shared evenly among those that equal it."""
+def shared_extreme(name: str, value: Array, input: Tensor) -> Tensor:
+    """A value that was picked from all elements, whose gradient is shared evenly among those that equal it."""
 
     def share(grad: Tensor, x: Tensor, extreme: Tensor) -> Tensor:
         wins = (x == extreme) | (x.isnan() & extreme.isnan())
         return where(wins, grad / wins.sum(), 0)
 
-    result = _found(find, input, tuple(range(input.ndim)), keepdim=False)
+    result = wrap(value.reshape(()))
     return record(name, result, (input, share, input, result))
 
 
-def filled_axis(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
-    """An array of at least one dimension to compare in, and the axis for `dim`, which must not be empty."""
+def comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
+    """An array of at least one dimension to compare in, and the axis for `dim`."""
     require_tensor(name, input)
-    axis = axis_of(dim, input.ndim)
-    array = at_least_1d(widen(input._array))
+    return at_least_1d(widen(input._array)), axis_of(dim, input.ndim)
+
+
+def filled_axis(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
+    """`comparable`, for an axis that must not be empty."""
+    array, axis = comparable(name, input, dim)
     _require_filled(name, array.shape, axis, dim)
     return array, axis
 
@@ -160,19 +155,14 @@ def _require_filled(name: str, shape: Shape, axis: int, dim: int) -> None:
         )
 
 
-def _indices(name: str, largest: bool, input: Tensor, dim: int) -> tuple[Array, int]:
-    array, axis = filled_axis(name, input, dim)
-    return reduce.extreme_position(array, axis, largest), axis
-
-
 def _position(name: str, largest: bool, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     require_tensor(name, input)
     if input._array.dtype.kind == "b":
         raise RuntimeError(f"{name}(): does not support bool input")
     if dim is None:
-        indices, _ = _indices(name, largest, wrap(input._array.reshape(-1)), 0)
-        result = wrap(indices.reshape((1,) * input.ndim if keepdim else ()))
+        array, axis = filled_axis(name, wrap(input._array.reshape(-1)), 0)
+        result = wrap(reduce.extreme_position(array, axis, largest).reshape((1,) * input.ndim if keepdim else ()))
     else:
-        indices, axis = _indices(name, largest, input, dim)
-        result = finish(indices, (axis,), keepdim and input.ndim > 0)
+        array, axis = filled_axis(name, input, dim)
+        result = finish(reduce.extreme_position(array, axis, largest), (axis,), keepdim and input.ndim > 0)
     return announce("indices", result, input) if observers else result

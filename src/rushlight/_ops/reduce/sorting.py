@@ -10,27 +10,21 @@ import numpy as np
 
 from ..._core.observers import announce
 from ..._core.recording import require_tensor
-from ..._core.shapes import axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import check_no_overlap, into_out
 from ..._kernels import quiet
 from ..._kernels import sorting as kernel
-from ..._kernels.arrays import Array, as_array, at_least_1d, cast, widen
+from ..._kernels.arrays import as_array, cast, widen
 from ..._kernels.value_checks import has_no_zero
 from .. import return_types
 from ..index.gather import take_along
 from ..layout import like_operands
-from .min_max import filled_axis, shared_extreme
+from .min_max import comparable, filled_axis, shared_extreme
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
 
 __all__ = ["argsort", "kthvalue", "median", "mode", "msort", "nanmedian", "sort", "topk"]
-
-
-def _comparable(name: str, input: Tensor, dim: int) -> tuple[Array, int]:
-    require_tensor(name, input)
-    return at_least_1d(widen(input._array)), axis_of(dim, input.ndim)
 
 
 def sort(
@@ -42,7 +36,7 @@ def sort(
     out: Sequence[Tensor] | None = None,
 ) -> return_types.sort:
     """The values in order along `dim`, and where they came from. The order is always stable."""
-    array, axis = _comparable("sort", input, dim)
+    array, axis = comparable("sort", input, dim)
     found = take_along("SortBackward0", input, kernel.argsort(array, axis, descending), axis)
     return return_types.sort._of([like_operands(each, input) for each in found], out)
 
@@ -56,7 +50,7 @@ def argsort(
     out: Tensor | None = None,
 ) -> Tensor:
     """The indices of `sort`."""
-    array, axis = _comparable("argsort", input, dim)
+    array, axis = comparable("argsort", input, dim)
     indices = like_operands(wrap(kernel.argsort(array, axis, descending).reshape(input._array.shape)), input)
     return into_out(announce("indices", indices, input), out)
 
@@ -76,7 +70,7 @@ def topk(
     out: Sequence[Tensor] | None = None,
 ) -> return_types.topk:
     """The `k` largest or smallest values along `dim`, always in order, and their indices."""
-    array, axis = _comparable("topk", input, dim)
+    array, axis = comparable("topk", input, dim)
     k, size = operator.index(k), array.shape[axis]
     if not 0 <= k <= size:
         raise RuntimeError(f"topk(): selected index k out of range: k is {k}, but dimension {dim} has size {size}")
@@ -126,11 +120,8 @@ def _overall_median(name: str, input: Tensor, keepdim: bool, out: Sequence[Tenso
     _refuse_bool(name, input)
     if keepdim or out is not None:
         raise TypeError(f"{name}() takes keepdim and out only together with a dim")
-
-    def find(array: Array, _axes: object) -> Array:
-        return cast(as_array(quiet().run(kernel.median, widen(array), skip_nan)), array.dtype)
-
-    return shared_extreme(f"{name.title()}Backward0", find, input)
+    middle = cast(as_array(quiet().run(kernel.median, widen(input._array), skip_nan)), input._array.dtype)
+    return shared_extreme(f"{name.title()}Backward0", middle, input)
 
 
 def _median_along(name: str, input: Tensor, dim: int, keepdim: bool, skip_nan: bool) -> tuple[Tensor, Tensor]:
