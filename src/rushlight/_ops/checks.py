@@ -68,18 +68,8 @@ def require_floating(name: str, tensor: Tensor) -> None:
 
 @fast_path
 def require_same_type(name: str, **tensors: Tensor | None) -> None:
-    shared = None
-    for tensor in tensors.values():
-        if tensor is not None:
-            if not isinstance(tensor, TensorBase) or not (shared is None or tensor._array.dtype is shared):
-                break
-            shared = tensor._array.dtype
-    else:
-        return
     given = {label: tensor for label, tensor in tensors.items() if tensor is not None}
-    for label, tensor in given.items():
-        if not isinstance(tensor, TensorBase):
-            raise TypeError(f"{name}(): argument '{label}' must be a Tensor, not {type(tensor).__name__}")
+    require_tensors(name, **given)
     if len({tensor._array.dtype for tensor in given.values()}) > 1:
         types = ", ".join(f"{label} is {tensor.dtype}" for label, tensor in given.items())
         raise RuntimeError(f"{name}: expected the same dtype throughout, but {types}")

@@ -13,6 +13,7 @@ from ..._core.tensor_base import peek
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import reduce
 from ..._kernels.arrays import Shape
+from ..checks import require_dimensions
 from ..layout import row_major
 from ..pointwise.comparison import where
 from ..promotion import widened
@@ -139,8 +140,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | N
     require_floats("renorm", input)
     if p <= 0 or maxnorm < 0:
         raise RuntimeError(f"renorm(): p must be positive and maxnorm not negative, but got {p} and {maxnorm}")
-    if input.ndim < 2:
-        raise RuntimeError(f"renorm(): the input needs at least 2 dimensions, but has shape {list(input.shape)}")
+    require_dimensions("renorm", input, 2)
     axis, x = axis_of(dim, input.ndim), widened(input)
     lengths = vector_norm(x, p, [other for other in range(x.ndim) if other != axis], keepdim=True)
     return into_out(row_major(x * where(lengths > maxnorm, maxnorm / (lengths + 1e-7), 1)).to(input.dtype), out)

@@ -32,10 +32,8 @@ def quantile(
     out: Tensor | None = None,
 ) -> Tensor:
     """The value below which a fraction `q` of the data lies. A vector `q` adds a first dimension."""
-    _check("quantile", input, interpolation, out)
-    return into_out(
-        _quantile(input, _fractions("quantile", q, input), dim, keepdim, interpolation, skip_nan=False), out
-    )
+    fractions = _read_arguments("quantile", input, q, interpolation, out)
+    return into_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=False), out)
 
 
 def nanquantile(
@@ -48,12 +46,12 @@ def nanquantile(
     out: Tensor | None = None,
 ) -> Tensor:
     """The `quantile` of the elements that are not NaN."""
-    _check("nanquantile", input, interpolation, out)
-    fractions = _fractions("nanquantile", q, input)
+    fractions = _read_arguments("nanquantile", input, q, interpolation, out)
     return into_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=True), out)
 
 
-def _check(name: str, input: Tensor, interpolation: str, out: Tensor | None) -> None:
+def _read_arguments(name: str, input: Tensor, q: float | Tensor, interpolation: str, out: Tensor | None) -> Tensor:
+    """Check them all, and return `q` as a tensor."""
     require_tensor(name, input)
     if input.numel() == 0 or input.dtype not in (dtypes.float32, dtypes.float64):
         raise RuntimeError(
@@ -62,9 +60,6 @@ def _check(name: str, input: Tensor, interpolation: str, out: Tensor | None) -> 
     if interpolation not in _INTERPOLATIONS:
         raise RuntimeError(f"{name}(): interpolation must be one of {_INTERPOLATIONS}, but got {interpolation!r}")
     check_out_type(name, out, input.dtype)
-
-
-def _fractions(name: str, q: float | Tensor, input: Tensor) -> Tensor:
     if not isinstance(q, TensorBase):
         q = input.new_tensor(float(q))
     if q.ndim > 1 or q.dtype is not input.dtype:

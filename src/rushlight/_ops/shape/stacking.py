@@ -147,12 +147,10 @@ def tensor_split(
     indices: Sequence[int] | None = None,
 ) -> tuple[Tensor, ...]:
     """Views along `dim`: a number of them, as equal as can be, or the pieces between some indices."""
-    require_tensor("tensor_split", input)
+    require_dimensions("tensor_split", input, 1)
     given: list[Any] = [each for each in (indices_or_sections, sections, indices) if each is not None]
     if len(given) != 1:
         raise TypeError(f"tensor_split() needs either sections or indices, but got {given}")
-    if input.ndim == 0:
-        raise RuntimeError("tensor_split expects at least a 1-dimensional tensor")
     cuts = given[0]
     if isinstance(cuts, TensorBase):
         if cuts._array.dtype != np.int64 or cuts._array.ndim > 1:
