@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._core.recording import Rule, identity, record, require_tensor
+from ..._base.devices import contiguous_format
+from ..._core.recording import Rule, record, require_tensor
 from ..._core.shapes import broadcast_shapes_of, check_broadcasts_to
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import check_no_overlap, check_writable, write
-from ..._kernels.arrays import Array, copy_into, empty, is_expanded
+from ..._kernels.arrays import Array, copy_into, is_expanded
 from ..._kernels.elementwise import choose
 from ..._kernels.primitives import has_values
 from ..checks import require_same_type
 from ..promotion import Operand, checked_number
 from ..shape.views import broadcast_tensors
+from ..tensor.copying import clone
 from .gather import into_exact_out
 from .getitem_setitem import pick, put
 
@@ -40,14 +42,6 @@ def fill_value(name: str, input: Tensor, value: Operand) -> Array:
     if value._array.ndim:
         raise RuntimeError(f"{name} only supports a 0-dimensional value tensor, but got shape {list(value.shape)}")
     return checked_number(value.item(), input.dtype) if has_values(value._array) else value.to(input.dtype)._array
-
-
-def _broadcast_copy(name: str, input: Tensor, mask: Tensor) -> Tensor:
-    """A contiguous copy of the input that is large enough for the mask."""
-    _check_mask(name, input, mask)
-    shape = broadcast_shapes_of((input._array.shape, mask._array.shape))
-    copy = wrap(copy_into(empty(shape, input._array.dtype, input._array), input._array))
-    return record("CloneBackward0", copy, (input, identity))
 
 
 def fill_where(name: str, input: Tensor, mask: Tensor, value: Operand) -> Tensor:
@@ -112,4 +106,6 @@ def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """`masked_scatter_` on a copy."""
-    return masked_scatter_(_broadcast_copy("masked_scatter", input, mask), mask, source)
+    _check_mask("masked_scatter", input, mask)
+    input, mask = broadcast_tensors(input, mask)
+    return masked_scatter_(clone(input, memory_format=contiguous_format), mask, source)

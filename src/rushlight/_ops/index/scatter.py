@@ -58,13 +58,6 @@ def _read(name: str, input: Tensor, dim: int, index: Tensor, src: Operand) -> tu
     return axis, src.reshape(shape)[tuple(map(slice, used))].reshape(index.shape)
 
 
-def _places(input: Tensor, axis: int, index: Tensor) -> Array:
-    """For each index in turn, the position that it names in the flattened input."""
-    if index._array.size == 0:
-        return np.empty(0, np.int64)
-    return flat_places(input._array.shape or (1,), key_along(at_least_1d(index._array), axis)).ravel()
-
-
 def _send(array: Array, axis: int, index: Array, values: Array, join: np.ufunc | None = None) -> None:
     """`scatter_along`, also for arrays with no dimensions."""
     scatter_along(at_least_1d(array), axis, at_least_1d(index), at_least_1d(values), join)
@@ -72,16 +65,6 @@ def _send(array: Array, axis: int, index: Array, values: Array, join: np.ufunc |
 
 def _contiguous_copy(array: Array) -> Array:
     return copy_into(empty(array.shape, array.dtype, array), array)
-
-
-def _overwrite(input: Tensor, axis: int, index: Tensor, values: Tensor) -> Tensor:
-    return write(
-        "ScatterBackward0",
-        input,
-        lambda array: _send(array, axis, index._array, values._array),
-        (input, _erase, axis, index),
-        (values, gather, axis, index),
-    )
 
 
 def _erase(grad: Tensor, axis: int, index: Tensor) -> Tensor:
@@ -104,7 +87,13 @@ def scatter_(
     axis, values = _read("scatter", input, dim, index, given)
     check_no_overlap("scatter", input, (index, src), allow_same=False)
     if reduce is None:
-        return _overwrite(input, axis, index, values)
+        return write(
+            "ScatterBackward0",
+            input,
+            lambda array: _send(array, axis, index._array, values._array),
+            (input, _erase, axis, index),
+            (values, gather, axis, index),
+        )
     if reduce not in _OLD_NAMES:
         raise RuntimeError(f"scatter(): reduce argument must be either add or multiply, but got {reduce!r}")
     return scatter_reduce_(input, axis, index, values, _OLD_NAMES[reduce])
@@ -238,7 +227,8 @@ def _is_normal(values: Array) -> Array:
 
 def _product_in_pairs(input: Tensor, axis: int, index: Tensor, values: Tensor) -> Tensor:
     """Multiply the factors of each element in pairs until one is left. With no division, zeros need no care."""
-    places = _places(input, axis, index)
+    # For each index in turn, the position that it names in the flattened input.
+    places = flat_places(input._array.shape or (1,), key_along(at_least_1d(index._array), axis)).ravel()
     order = argsort(places, 0)
     places, factors = places[order], values.reshape(-1)[wrap(order)]
     while (has_next := np.diff(places, append=-1) == 0).any():
