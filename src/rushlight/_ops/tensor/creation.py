@@ -201,9 +201,9 @@ def full_like(
     return created(result, None, device, layout, requires_grad)
 
 
-def _beside(tensor: Tensor, device: Device) -> Device:
-    """The device of a `new_` method."""
-    return META if device is None and not has_values(tensor._array) else device
+def _inherited(tensor: Tensor, dtype: DType | None, device: Device) -> tuple[DType, Device]:
+    """The type and the device of a `new_` method."""
+    return dtype or tensor.dtype, META if device is None and not has_values(tensor._array) else device
 
 
 def new_empty(
@@ -217,13 +217,8 @@ def new_empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """`empty` with the type of this tensor."""
-    return created(
-        empty(*sizes, size=size, dtype=dtype or self.dtype, device=_beside(self, device)),
-        None,
-        None,
-        layout,
-        requires_grad,
-    )
+    dtype, device = _inherited(self, dtype, device)
+    return created(empty(*sizes, size=size, dtype=dtype, device=device), None, None, layout, requires_grad)
 
 
 def new_zeros(
@@ -237,13 +232,8 @@ def new_zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """`zeros` with the type of this tensor."""
-    return created(
-        zeros(*sizes, size=size, dtype=dtype or self.dtype, device=_beside(self, device)),
-        None,
-        None,
-        layout,
-        requires_grad,
-    )
+    dtype, device = _inherited(self, dtype, device)
+    return created(zeros(*sizes, size=size, dtype=dtype, device=device), None, None, layout, requires_grad)
 
 
 def new_ones(
@@ -257,13 +247,8 @@ def new_ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """`ones` with the type of this tensor."""
-    return created(
-        ones(*sizes, size=size, dtype=dtype or self.dtype, device=_beside(self, device)),
-        None,
-        None,
-        layout,
-        requires_grad,
-    )
+    dtype, device = _inherited(self, dtype, device)
+    return created(ones(*sizes, size=size, dtype=dtype, device=device), None, None, layout, requires_grad)
 
 
 def new_full(
@@ -278,13 +263,8 @@ def new_full(
     pin_memory: bool = False,
 ) -> Tensor:
     """`full` with the type of this tensor."""
-    return created(
-        full(size, fill_value, dtype=dtype or self.dtype, device=_beside(self, device)),
-        None,
-        None,
-        layout,
-        requires_grad,
-    )
+    dtype, device = _inherited(self, dtype, device)
+    return created(full(size, fill_value, dtype=dtype, device=device), None, None, layout, requires_grad)
 
 
 def new_tensor(
@@ -298,9 +278,8 @@ def new_tensor(
     pin_memory: bool = False,
 ) -> Tensor:
     """`tensor` with the type of this tensor."""
-    return created(
-        tensor(data, dtype=dtype or self.dtype, device=_beside(self, device)), None, None, layout, requires_grad
-    )
+    dtype, device = _inherited(self, dtype, device)
+    return created(tensor(data, dtype=dtype, device=device), None, None, layout, requires_grad)
 
 
 def arange(
@@ -361,11 +340,10 @@ def linspace(
     """`steps` evenly spaced numbers from `start` to `end`."""
     dtype = _spacing_type("linspace", start, end, dtype, out)
     if (like := _stand_in_for(start, end, device)) is not None:
-        return created(
-            wrap(arrays.empty(new_shape("linspace", (steps,)), dtype._numpy, like)), out, None, layout, requires_grad
-        )
-    spacing = _read_spacing("linspace", start, end, steps, dtype)
-    values = _complex_line(*spacing) if dtype.is_complex else ramps.linspace(*spacing)
+        values = arrays.empty(new_shape("linspace", (steps,)), dtype._numpy, like)
+    else:
+        spacing = _read_spacing("linspace", start, end, steps, dtype)
+        values = _complex_line(*spacing) if dtype.is_complex else ramps.linspace(*spacing)
     return created(wrap(arrays.cast(values, dtype._numpy)), out, device, layout, requires_grad)
 
 
@@ -487,8 +465,8 @@ def new_empty_strided(
     pin_memory: bool = False,
 ) -> Tensor:
     """`empty_strided` with the type of this tensor."""
-    result = empty_strided(size, stride, dtype=dtype or self.dtype, device=_beside(self, device))
-    return created(result, None, None, layout, requires_grad)
+    dtype, device = _inherited(self, dtype, device)
+    return empty_strided(size, stride, dtype=dtype, layout=layout, device=device, requires_grad=requires_grad)
 
 
 def empty_permuted(
