@@ -92,6 +92,13 @@ def test_a_function_of_arrays_with_no_rule_cannot_write_to_what_samples_share():
     assert total.tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("spaced", [rushlight.linspace, rushlight.logspace])
+def test_each_sample_has_its_own_ends(spaced):
+    starts, ends = rushlight.tensor([0.0, 1.0]), rushlight.tensor([3.0, -2.0])
+    for function in lambda a, _: spaced(a, 3, 4), lambda _, b: spaced(0, b, 4), lambda a, b: spaced(a, b, 4):
+        assert_close(vmap(function)(starts, ends), looped(function, starts, ends))
+
+
 def test_a_refused_write_changes_nothing():
     shared = rushlight.zeros(2) + 0
     with pytest.raises(RuntimeError, match=r"inplace arithmetic .* shape \[2\]"):

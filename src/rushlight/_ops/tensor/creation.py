@@ -362,7 +362,9 @@ def _complex_line(first: complex, last: complex, count: int, part: arrays.NumpyT
 
 
 def _stand_in_for(start: Operand, end: Operand, device: Device) -> arrays.Array | None:
-    return array_on(device, default=first_stand_in(getattr(each, "_array", None) for each in (start, end)))
+    """What to allocate like, if the result has no values. A batch of `vmap` has some, which must be computed."""
+    ends = [each._array for each in (start, end) if isinstance(each, TensorBase)]
+    return array_on(device, default=first_stand_in(each for each in ends if not has_values(each)))
 
 
 def _read_spacing(
