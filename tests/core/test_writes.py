@@ -165,3 +165,41 @@ def test_saved_tensor_that_was_given_other_data_still_notices_writes():
     x.add_(1)
     with pytest.raises(RuntimeError, match="inplace"):
         loss.backward()
+
+
+MOVES = [
+    lambda base: setattr(base, "data", base.data.clone()),
+    lambda base: base.set_(base.detach().clone()),
+    lambda base: base.share_memory_(),
+]
+
+
+@pytest.mark.parametrize(
+    "move", [*MOVES, lambda base: base.resize_(9), lambda base: torch.add(torch.ones(9), 1, out=base)]
+)
+def test_a_view_that_its_base_left_behind_refuses_a_recorded_write(move):
+    base = torch.ones(4)
+    view = base[:2]
+    move(base)
+    with pytest.raises(RuntimeError, match="moved to other memory"):
+        view.mul_(leaf([2.0, 3.0]))
+    assert view.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_a_view_of_a_leaf_that_moved_keeps_its_gradient(move):
+    base = leaf([1.0, 2.0, 3.0])
+    view = base[1:]
+    with torch.no_grad():
+        move(base)
+        base += 1
+    view[1:].sum().backward()
+    assert base.grad.tolist() == [0, 0, 1]
+
+
+def test_a_view_that_was_given_other_data_can_be_written_to():
+    x = leaf([[1.0, -2.0]])
+    signs = (x * 2).view(2)
+    signs.data = signs.data.sign()
+    signs.mul_(3).sum().backward()
+    assert x.grad.tolist() == [[6, 6]]

@@ -61,6 +61,14 @@ class View:
         self.restriction = restriction
         self.version_seen = root._storage.version
 
+    def require_same_memory(self, view: Tensor) -> None:
+        """A view that its root has left behind has no place in the root's gradient."""
+        if not view._storage.is_same_memory(self.root._storage):
+            raise RuntimeError(
+                f"the base of a view of shape {list(view._array.shape)} has moved to other memory, as after `.data =`, "
+                "set_() or share_memory_(), so a gradient cannot follow writes to the view; take the view again"
+            )
+
     def refresh(self, view: Tensor) -> None:
         """Rebuild the history of a view whose memory has been written to."""
         if self.root._requires_grad:
@@ -71,6 +79,11 @@ class View:
                     f"a view of shape {list(view._array.shape)} {self.restriction}, and its base or another view of "
                     "it has since been modified inplace, so its gradient is unknown; clone() it before the write"
                 )
+            # If the root has moved, a history that leads to a leaf still holds, since no write to a leaf is recorded.
+            has_moved = not view._storage.is_same_memory(self.root._storage)
+            if has_moved and (not mode.enabled or (self.root._edge is None and view._edge is not None)):
+                return
+            self.require_same_memory(view)
             placement = Placement(self.root._array, view._array)
             node = rule_node("AsStridedBackward0", [(self.root, placement.spread)], None)
             assert node is not None

@@ -16,6 +16,7 @@ from .grad_mode import mode
 from .graph import Edge, Node, SavedOutput, edge_of, set_history
 from .observers import Observer, notify, observers
 from .recording import Rule, identity, needs_grad, operands, record, require_tensor, rule_node
+from .storage import Storage
 from .tensor_base import TensorBase, wrap, wrap_shared, writable_array
 from .views import rebase_root
 
@@ -43,6 +44,8 @@ def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bo
             f"{name}: a view of shape {list(array.shape)} {view.restriction} and is being modified inplace with "
             "grad mode enabled, which its gradient could not follow; clone() it first"
         )
+    if view is not None:
+        view.require_same_memory(target)
     for tensor in (target,) if view is None else (view.root, target):
         if tensor._requires_grad and tensor._edge is None:
             subject = "a leaf Variable" if tensor is target else "a view of a leaf Variable"
@@ -222,6 +225,7 @@ def into_out(result: Tensor, out: Tensor | None) -> Tensor:
             out._array = out._array.reshape(-1)[: values.size].reshape(values.shape)
         else:
             out._array, out._view = empty(values.shape, out._array.dtype, out._array), None
+            out._storage = Storage().with_own_version(out._storage.version)
     copy_into(writable_array(out), values)
     commit(out, None)
     if observers:

@@ -91,6 +91,8 @@ def _start(position: int, output: Tensor, seed: Tensor | None) -> tuple[Edge, Te
             f"Mismatch in shape: grad_output[{position}] has a shape of {seed.shape} "
             f"and output[{position}] has a shape of {output.shape}."
         )
+    if seed.device is not output.device:
+        raise RuntimeError(f"grad_output[{position}] is on {seed.device}, but output[{position}] is on {output.device}")
     return edge, seed
 
 
@@ -189,6 +191,10 @@ def set_data(self: Tensor, value: Tensor) -> None:
     array, storage = settle(value), self._storage
     if not storage.is_same_memory(value._storage):
         storage = value._storage.with_own_version(storage.version)
+        if self._edge is not None:
+            # It is a view no longer, so its history must be brought up to date now.
+            edge_of(self)
+            self._view = None
     self._array, self._private, self._storage = array, False, storage
     if self._edge is None:
         self._view = None

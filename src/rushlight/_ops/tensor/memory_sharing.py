@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._base import dtypes, late
+from ..._core.storage import Storage
 from ..._kernels.arrays import Array, copy_into, inverse_permutation
 from ..._kernels.primitives import has_values
 from .conversion import from_numpy
@@ -59,6 +60,7 @@ def share_memory_(self: Tensor) -> Tensor:
         moved = shared_memory.allocate(source.nbytes).view(source.dtype).reshape(source.shape)
         self._array = copy_into(moved, source).transpose(inverse_permutation(order))
         self._private, self._view = False, None
+        self._storage = Storage().with_own_version(self._storage.version)
     return self
 
 
