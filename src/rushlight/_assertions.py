@@ -18,7 +18,7 @@ def _assert(condition: object, message: str) -> None:
 
 
 def _assert_async(input: Tensor, assert_msg: str = "the tensor is zero") -> None:
-    if not input:
+    if not input.is_meta and not input:
         raise RuntimeError(assert_msg)
 
 

@@ -174,3 +174,70 @@ def test_assert_close_compares_what_a_meta_tensor_has():
     torch.testing.assert_close(torch.empty(2, device="meta"), torch.ones(2), check_device=False)
     with pytest.raises(AssertionError, match="'device' do not match: meta != cpu"):
         torch.testing.assert_close(torch.empty(2, device="meta"), torch.ones(2))
+
+
+@pytest.mark.parametrize(("name", "options"), [("SGD", {"momentum": 0.9}), ("Rprop", {})])
+def test_optimizers_keep_their_state_on_meta(name, options):
+    layer = nn.Linear(3, 4, device="meta")
+    optimizer = getattr(torch.optim, name)(layer.parameters(), **options)
+    for _ in range(2):
+        layer(torch.empty(2, 3, device="meta")).sum().backward()
+        optimizer.step()
+    assert {(each.is_meta, each.shape) for each in optimizer.state[layer.weight].values() if each.ndim} == {
+        (True, (4, 3))
+    }
+
+
+@pytest.mark.parametrize("packed_on", ["meta", "cpu"])
+def test_packed_sequences(packed_on):
+    padded = torch.ones(5, 2, 3, device=packed_on)
+    packed = nn.utils.rnn.pack_padded_sequence(padded, [3, 5], enforce_sorted=False).to("meta")
+    output, state = nn.GRU(3, 4, device="meta")(packed)
+    assert [each.device.type for each in output] == ["meta", "cpu", "meta", "meta"]
+    assert (output.data.shape, state.shape) == ((8, 4), (1, 2, 4))
+
+
+def test_assigning_an_old_checkpoint_leaves_no_counter_on_meta():
+    model = nn.BatchNorm1d(3, device="meta")
+    old = {name: value for name, value in nn.BatchNorm1d(3).state_dict().items() if name != "num_batches_tracked"}
+    model.load_state_dict(old, assign=True)
+    assert model.num_batches_tracked.item() == 0
+
+
+def test_a_causal_mask_takes_no_memory():
+    assert torch.ones(2**20, 2**20, device="meta").triu_(1).tril_().is_meta
+
+
+def test_what_transformers_ask_of_the_meta_device():
+    experts = torch.empty(5, dtype=torch.int32, device="meta")
+    torch._assert_async(experts.max() < 3)
+    counts = torch.histc(experts, 3, 0, 2)
+    assert (counts.is_meta, counts.shape, counts.dtype) == (True, (3,), torch.int32)
+
+
+def test_signal_windows_follow_the_default_device():
+    with torch.device("meta"):
+        assert torch.signal.windows.hann(4).is_meta
+
+
+@pytest.mark.parametrize("code", ["cpu += meta", "cpu **= meta", "cpu.addcmul_(meta, meta)", "torch.tensor([meta])"])
+def test_a_cpu_number_stays_on_the_cpu(code):
+    cpu = torch.tensor(2.0)
+    with pytest.raises(RuntimeError, match="has no value"):
+        exec(code, {"torch": torch, "cpu": cpu, "meta": torch.ones((), device="meta")})
+    assert cpu.item() == 2
+
+
+@pytest.mark.parametrize(("own", "other"), [("cpu", "meta"), ("meta", "cpu")])
+def test_a_seed_must_be_on_the_device_of_its_output(own, other):
+    x = torch.ones(2, device=own, requires_grad=True)
+    with pytest.raises(RuntimeError, match=f"is on {other}"):
+        (x * 2).backward(torch.ones(2, device=other))
+    assert x.grad is None
+
+
+@pytest.mark.parametrize(("device_type", "restores"), [("cuda", True), ("meta", False)])
+def test_fork_rng_takes_a_device_type(device_type, restores):
+    with torch.random.fork_rng([], device_type=device_type):
+        drawn = torch.rand(4)
+    assert torch.equal(drawn, torch.rand(4)) is restores

@@ -30,3 +30,7 @@ def check_devices(key: str, args: Arguments, kwargs: Keywords) -> None:
             f"{key}: Expected all tensors to be on the same device, but a tensor of shape {shapes[0]} is on cpu "
             "and another is on meta"
         )
+    # A target does not count as a number.
+    is_in_place = key.startswith("__i") if key.endswith("__") else key.endswith("_")
+    if is_in_place and has_values(arrays[0]):
+        raise RuntimeError(f"{key}: cannot write to a tensor on cpu from one on meta, which has no values")

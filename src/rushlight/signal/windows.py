@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base import dtypes
-from .._base.devices import Device, layout, strided
+from .._base.devices import Device, get_default_device, layout, strided
 from .._base.dtypes import dtype as DType
 from .._core.argument_errors import explain_errors
 from .._ops.fft.windows import Curve, bessel, cosines, sampled, triangle
@@ -25,6 +25,7 @@ def _window(
     _require(M >= 0, f"a window requires a non-negative length, but got {M=}")
     _require(layout is strided, f"a window must be strided, but got {layout}")
     _require(dtype in (None, dtypes.float32, dtypes.float64), f"a window must be float32 or float64, but got {dtype}")
+    device = get_default_device() if device is None else device
     return sampled(curve, M, not sym, dtype, layout, device, requires_grad)
 
 

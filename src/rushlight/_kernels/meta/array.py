@@ -191,6 +191,9 @@ class MetaArray(StandIn, NDArrayOperatorsMixin):
     def __setitem__(self, _key: Any, _values: Any) -> None:
         pass
 
+    def fill(self, _value: Any) -> None:
+        pass
+
     def astype(self, dtype: Any, copy: bool = True) -> MetaArray:
         return self if dtype == self.dtype and not copy else MetaArray(self.shape, dtype)
 

@@ -61,6 +61,7 @@ RULES.update({
         reduced(array.shape, axis, keepdims), probe(join.reduce, array, axis=None, dtype=dtype).dtype
     ),
     np.atleast_2d: lambda array: array.reshape((1,) * (2 - array.ndim) + array.shape),
+    np.clip: lambda _array, _low, _high, out: _written(out),
     np.concatenate: lambda _arrays, _axis, out, casting: _written(out),
     np.copyto: _written,
     np.count_nonzero: lambda _array: MetaArray((), np.int64),

@@ -141,7 +141,8 @@ def _outer_edges(
 
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Tensor | None = None) -> Tensor:
     """The counts in `bins` equal intervals from `min` to `max`, or over the data's range if those are equal."""
-    require_floating("histc", input)
+    if has_values(input._array):  # the meta device takes integers too, as a GPU does
+        require_floating("histc", input)
     check_out_type("histc", out, input.dtype)
     values = widen(input._array).reshape(-1)
     low, high = _outer_edges("histc", values, bins, None if min == max else (min, max), margin=1)

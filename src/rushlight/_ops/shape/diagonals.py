@@ -11,7 +11,7 @@ from ..._base.devices import Device, layout
 from ..._base.dtypes import dtype as DType
 from ..._core.recording import record, require_tensor
 from ..._core.shapes import axis_of, new_shape
-from ..._core.tensor_base import settle, wrap
+from ..._core.tensor_base import settle, wrap, wrap_shared
 from ..._core.views import record_view
 from ..._core.writes import check_writable, into_out
 from ..._kernels.arrays import Array, Shape, cast, copy_into, zeros
@@ -121,8 +121,8 @@ def _triangle_of(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
 def _keep_triangle(name: str, input: Tensor, offset: int, upper: bool) -> Tensor:
     require_dimensions(name, input, 2)
     check_writable(name, input, recorded=False)
-    outside = ~_triangle(input.shape[-2], input.shape[-1], offset, upper)
-    return fill_where(f"{name.title()}Backward0", input, wrap(outside), 0)
+    outside = _triangle(input.shape[-2], input.shape[-1], offset - 1 if upper else offset + 1, not upper)
+    return fill_where(f"{name.title()}Backward0", input, wrap_shared(outside), 0)
 
 
 def tril_(input: Tensor, diagonal: int = 0) -> Tensor:

@@ -134,6 +134,8 @@ def _plain(data: Any, found: set[DType]) -> Any:
             if data._array.dtype.kind in "iu":
                 raise _NotAnIndex(f"only integer tensors of a single element can be converted to an index, {problem}")
             raise ValueError(f"only one element tensors can be converted to Python scalars, {problem}")
+        if not has_values(data._array):
+            raise RuntimeError("a list holds a tensor on the meta device, which has no value to copy; use torch.stack")
         data = data._array.reshape(())
     if isinstance(data, np.ndarray | np.generic):
         found.add(FROM_NUMPY[data.dtype])

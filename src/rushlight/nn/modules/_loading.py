@@ -134,6 +134,9 @@ def _plan_writes(
         if key not in state:
             if name not in module._added_in_version or module._added_in_version[name] <= version:
                 keys.missing_keys.append(key)
+            elif assign and tensor.is_meta:
+                # The checkpoint is older than this counter, which nothing else would take off the meta device.
+                writes.append(functools.partial(setattr, module, name, tensor.new_zeros(tensor.shape, device="cpu")))
         elif problem := _mismatch(key, tensor, state[key], assign):
             errors.append(problem)
         elif not is_lazy(tensor):

@@ -31,7 +31,12 @@ class _PackedFields(NamedTuple):
 def _on_data(name: str) -> Callable[..., PackedSequence]:
     def method(self: PackedSequence, *args: Any, **kwargs: Any) -> PackedSequence:
         data = getattr(self.data, name)(*args, **kwargs)
-        return self if data is self.data else self._replace(data=data)
+        if data is self.data:
+            return self
+        # The orders go with the data, and the batch sizes stay on the CPU.
+        return type(self)(
+            data, self.batch_sizes, *(None if each is None else each.to(data.device) for each in self[2:])
+        )
 
     method.__name__, method.__doc__ = name, f"The same sequences after `Tensor.{name}`."
     return method
@@ -159,8 +164,8 @@ def pack_padded_sequence(
         )
     order = None if enforce_sorted else wrap(np.array(_longest_first(counts.tolist())))
     batch_sizes = (counts > np.arange(counts.max())[:, None]).sum(1)
-    data = input.flatten(0, 1).index_select(0, _places(batch_sizes, order, steps, batch_first))
-    return PackedSequence(data, wrap(batch_sizes), order)
+    data = input.flatten(0, 1).index_select(0, _places(batch_sizes, order, steps, batch_first).to(input.device))
+    return PackedSequence(data, wrap(batch_sizes), None if order is None else order.to(input.device))
 
 
 @exported_whole
