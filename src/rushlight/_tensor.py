@@ -209,6 +209,7 @@ class Tensor(TensorBase):
     storage = _typed_storage = storages.typed_storage
     storage_type = storages.storage_type
     set_ = storages.set_
+    is_set_to = storages.is_set_to
 
     # History
 

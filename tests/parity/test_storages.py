@@ -40,6 +40,12 @@ def reloaded(library, value, reader=None):
         "lib.TypedStorage(wrap_storage=s, dtype=lib.float32).tolist(), x.storage().untyped().nbytes()",
         "x.new(x.storage()._new_shared(4)).is_shared(), x.storage().is_shared()",
         "reloaded(lib, x.storage()), copy.deepcopy(x.storage()), pickle.loads(pickle.dumps(x.storage()))",
+        "x[1].untyped_storage() is s, x.storage().untyped() is s, x.clone().untyped_storage() is s",
+        "len({each.untyped_storage() for each in (x, x.t(), x.data, lib.nn.Parameter(x), lib.empty(0), lib.empty(0))})",
+        "lib.empty(0).set_(made := lib.UntypedStorage(8)).untyped_storage() is made",
+        "x.is_set_to(x.view(2, 3)), x.is_set_to(x.t()), x.is_set_to(x.clone()), lib.empty(0).set_(x).is_set_to(x)",
+        "x[1].resize_(0).resize_(2), lib.empty(0).set_(s, 2, (0,), (1,)).storage_offset()",
+        "s[::2]",
         "lib.empty(0).set_(x.long())",
         "lib.empty(0).set_(x.to('meta'))",
         "x.requires_grad_().set_(lib.ones(2))",
@@ -70,3 +76,18 @@ def test_a_write_through_a_storage_is_noticed_by_backward():
     y.untyped_storage().fill_(0)
     with pytest.raises(RuntimeError, match="inplace"):
         y.sum().backward()
+
+
+def test_only_a_shared_file_is_created_and_lengthened(tmp_path):
+    path = tmp_path / "block"
+    rushlight.UntypedStorage.from_file(str(path), True, 2).fill_(1)
+    rushlight.UntypedStorage.from_file(str(path), True, 3)[2] = 7
+    with pytest.raises(RuntimeError):
+        rushlight.UntypedStorage.from_file(str(path), False, 4)
+    assert path.read_bytes() == bytes([1, 1, 7])
+
+
+@pytest.mark.parametrize("library", [torch, rushlight])
+def test_an_offset_needs_a_size(library):
+    with pytest.raises(TypeError):
+        library.empty(0).set_(library.ones(4).untyped_storage(), 2)

@@ -47,11 +47,13 @@ def storage_of(array: Array) -> Array:
 def storage_offset(self: Tensor) -> int:
     """How many elements lie in memory before this tensor's first."""
     array = settle(self)
-    return _offset_in(storage_of(array), array) if array.size else 0
+    return _offset_in(storage_of(array), array)
 
 
 def _offset_in(block: Array, array: Array) -> int:
-    return (address(array) - address(block)) // array.itemsize
+    offset = (address(array) - address(block)) // array.itemsize
+    # NumPy may point an empty array anywhere.
+    return offset if array.size or 0 <= offset <= block.size else 0
 
 
 def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
@@ -59,13 +61,13 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
     require_tensor("as_strided", input)
     array = settle(input)
     shape, steps, block = new_shape("as_strided", (size,)), new_shape("as_strided", (stride,)), storage_of(array)
-    start = storage_offset if storage_offset is not None else _offset_in(block, array) if array.size else 0
+    start = storage_offset if storage_offset is not None else _offset_in(block, array)
     if len(shape) != len(steps) or start < 0:
         raise RuntimeError(
             f"as_strided: size {list(shape)}, stride {list(steps)} and offset {start} do not make a view"
         )
     if 0 in shape:
-        start = 0
+        start = min(start, block.size)
     elif start + sum((n - 1) * step for n, step in zip(shape, steps, strict=True)) >= block.size:
         raise RuntimeError(
             f"as_strided: size {list(shape)}, stride {list(steps)} and offset {start} are out of bounds "

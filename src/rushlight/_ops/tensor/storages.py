@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import operator
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +14,7 @@ import numpy as np
 from ..._base import devices, dtypes
 from ..._base.devices import Device
 from ..._base.dtypes import dtype as DType
-from ..._core.recording import needs_grad
+from ..._core.recording import needs_grad, require_tensor
 from ..._core.storage import Storage
 from ..._core.tensor_base import TensorBase, settle, wrap_shared
 from ..._kernels.arrays import Array, address
@@ -31,6 +32,9 @@ __all__ = [
     "DoubleStorage", "FloatStorage", "HalfStorage",
     "IntStorage", "LongStorage", "ShortStorage", "TypedStorage", "UntypedStorage", "is_storage",
 ]  # fmt: skip
+
+# Programs compare storages with `is` and keep them in sets, so a block has one object while anybody holds it.
+_in_use: weakref.WeakValueDictionary[tuple[int, int, int], UntypedStorage] = weakref.WeakValueDictionary()
 
 
 class StorageBase:
@@ -93,11 +97,9 @@ class StorageBase:
 
     def untyped(self) -> UntypedStorage:
         """The same memory, as bytes."""
-        return (
-            self
-            if isinstance(self, UntypedStorage)
-            else UntypedStorage._over(self._array.view(np.uint8), self._storage)
-        )
+        memory, owner = self._array.view(np.uint8), self._storage.owner or self._storage
+        found = self if isinstance(self, UntypedStorage) else UntypedStorage._over(memory, owner)
+        return _in_use.setdefault((id(owner), address(memory), memory.size), found)
 
     def to(self, *, device: Device, non_blocking: bool = False) -> Self:
         """This storage if it is on that device, and otherwise a copy."""
@@ -157,6 +159,8 @@ class StorageBase:
     def __getitem__(self, key: int | slice) -> Any:
         if not isinstance(key, slice):
             return self._tensor()[operator.index(key)].item()
+        if key.step not in (None, 1) or self.device is devices.META:
+            raise RuntimeError(f"only a storage on the CPU can be sliced, with a step of 1; got {key} on {self.device}")
         # Through a memoryview, so that a part does not pass for a view of the whole and get saved with it.
         part = np.asarray(self._array[key].view(np.uint8).data).view(self._array.dtype)
         return self._over(part, self._storage.with_own_version())
@@ -197,8 +201,15 @@ class UntypedStorage(StorageBase):
 
     @classmethod
     def from_file(cls, filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0) -> Self:
-        """The first `nbytes` of a file, mapped into memory. Only if `shared` do writes reach the file."""
-        with open(filename, "r+b" if shared else "rb") as file:
+        """The first `nbytes` of a file, mapped into memory.
+
+        Only if `shared` do writes reach the file, which is then created or lengthened as needed.
+        """
+        with open(filename, "a+b" if shared else "rb") as file:
+            if (length := os.fstat(file.fileno()).st_size) < nbytes:
+                if not shared:
+                    raise RuntimeError(f"cannot map {nbytes} bytes of {os.fspath(filename)!r}, which has {length}")
+                file.truncate(nbytes)
             memory: Any = bytearray()
             if nbytes:
                 memory = mmap.mmap(file.fileno(), nbytes, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY)
@@ -287,7 +298,7 @@ def is_storage(obj: object, /) -> bool:
 
 def untyped_storage(self: Tensor) -> UntypedStorage:
     """The whole block of memory that this tensor is a view of."""
-    return UntypedStorage._over(storage_of(settle(self)).view(np.uint8), self._storage)
+    return StorageBase._over(storage_of(settle(self)), self._storage).untyped()
 
 
 def typed_storage(self: Tensor) -> TypedStorage:
@@ -298,6 +309,15 @@ def typed_storage(self: Tensor) -> TypedStorage:
 def storage_type(self: Tensor) -> StorageType:
     """The older class for this tensor's storage, such as `FloatStorage`."""
     return STORAGE_TYPES[self.dtype]
+
+
+def is_set_to(self: Tensor, tensor: Tensor) -> bool:
+    """Whether both are the same elements of the same memory, with the same shape and strides."""
+    require_tensor("is_set_to", tensor, "tensor")
+    return address(settle(self)) == address(settle(tensor)) and (self.shape, self.stride()) == (
+        tensor.shape,
+        tensor.stride(),
+    )
 
 
 def set_(
@@ -316,6 +336,8 @@ def set_(
         raise RuntimeError(f"set_: cannot set a {self.dtype} tensor on {self.device} to {kind} on {source.device}")
     if needs_grad(self, source):
         raise RuntimeError(f"set_ cannot be differentiated, but a tensor of shape {list(self.shape)} requires grad")
+    if size is None and (storage_offset or stride is not None):
+        raise TypeError(f"set_() needs a size beside storage_offset={storage_offset} and stride={stride}")
     view = source.untyped()._typed(self.dtype)._tensor() if isinstance(source, StorageBase) else source.detach()
     if size is not None:
         steps = stride or row_major_strides(tuple(size))
