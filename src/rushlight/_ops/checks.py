@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._core.recording import require_tensor
+from .._core.recording import needs_grad, require_tensor
 from .._core.tensor_base import TensorBase
 from .._kernels.fast_paths import fast_path
 from .promotion import Operand, common_type
@@ -39,6 +39,18 @@ def as_integer(name: str, argument: str, value: Any) -> int:
     if not -(2**63) <= number < 2**63:
         raise ValueError(f"{name}(): argument '{argument}' must fit in 64 bits, but got {number}")
     return number
+
+
+def as_constant(name: str, argument: str, value: Any) -> float:
+    """Read an argument such as `eps`, which has no derivative. `float` alone would drop a tensor's graph."""
+    if type(value) is float:
+        return value
+    if needs_grad(value):
+        raise TypeError(
+            f"{name}(): argument '{argument}' must be a number, but got a tensor of shape {list(value.shape)} "
+            "that requires grad"
+        )
+    return float(value)
 
 
 def require_some_tensor(name: str, first: object, second: object) -> None:

@@ -13,7 +13,7 @@ from ..._core.tensor_base import TensorBase, array_of, wrap
 from ..._core.writes import check_writable
 from ..._kernels import channel_norm, row_norm
 from ..._kernels.arrays import Array, Shape, as_rows, is_half
-from ..checks import require_floating, require_same_type
+from ..checks import as_constant, require_floating, require_same_type
 from ..layout import like_images, suggests_channels_last
 from ..linalg.matmul import with_shape
 from ..promotion import widened
@@ -41,6 +41,7 @@ def batch_norm(
     In training it uses the batch's statistics and moves the running ones towards them.
     """
     check_norm_arguments("batch_norm", input, (running_mean, running_var, weight, bias), training)
+    eps = as_constant("batch_norm", "eps", eps)
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm eps must be positive in training and non-negative otherwise, but got {eps}")
     if input._array.size == 0:
@@ -50,7 +51,7 @@ def batch_norm(
             check_writable("batch_norm", statistic, recorded=False)
     running = None if running_mean is None or running_var is None else (running_mean._array, running_var._array)
     values, statistics = channel_norm.normalize(
-        input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), float(eps)
+        input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), eps
     )
 
     @reads_gradient_once
@@ -94,6 +95,7 @@ def _composite_gradients(
 
 def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     """Group norm, of arguments that are known to fit."""
+    eps = as_constant("group_norm", "eps", eps)
 
     def composite(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
         grouped = widened(input).reshape(len(input), groups, math.prod(input.shape[1:]) // groups)
@@ -113,7 +115,7 @@ def normalize_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Te
     # If this is a copy, keeping it saves the gradient a second transpose.
     writes = input._storage.writes()
     images, affine = channel_norm.readable(input._array, groups)[0], (array_of(weight), array_of(bias))
-    values, statistics = channel_norm.normalize(images, None, *affine, True, 0.0, float(eps), groups)
+    values, statistics = channel_norm.normalize(images, None, *affine, True, 0.0, eps, groups)
     result = like_images(values, input)
     record_fused("NativeGroupNormBackward0", (result,), (input, weight, bias), first_order, composite, images)
     return result
@@ -147,6 +149,7 @@ def normalize_rows(
     """Layer norm over the last `dims` dimensions, or without `centres` RMS norm, of arguments known to fit."""
     shape = input._array.shape
     width = math.prod(shape[-dims:])
+    eps = as_constant("layer_norm" if centres else "rms_norm", "eps", eps)
 
     def composite(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
         result = _standardize(widened(input), tuple(range(-dims, 0)), eps, centres)
@@ -164,7 +167,7 @@ def normalize_rows(
     if input._array.size == 0:
         return composite(input, weight, bias)
     rows = as_rows(input._array, width)
-    values, *statistics = row_norm.normalize(rows, _flat(weight), _flat(bias), float(eps), centres)
+    values, *statistics = row_norm.normalize(rows, _flat(weight), _flat(bias), eps, centres)
     result = wrap(values.reshape(shape)) if centres else like_images(values.reshape(shape), input)
     name = "NativeLayerNormBackward0" if centres else "FusedRmsNormBackward0"
     record_fused(name, (result,), (input, weight, bias), first_order, composite, *statistics)

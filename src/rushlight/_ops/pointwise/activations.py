@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.recording import reads_gradient_once, record, require_tensor
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import elementwise
-from ..checks import require_floating
+from ..checks import as_constant, require_floating
 from ..promotion import COMMON, FLOATING, compute, is_boolean
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
         if is_boolean(input) or (min_val <= -1 and input._array.dtype.kind == "u"):
             raise RuntimeError(f"hardtanh cannot limit {input.dtype} values to [{min_val}, {max_val}]")
         return input.clamp(int(min_val), int(max_val))
+    min_val, max_val = as_constant("hardtanh", "min_val", min_val), as_constant("hardtanh", "max_val", max_val)
     result = compute(elementwise.clamp, COMMON, input, parameters=(min_val, max_val))
     derivative = reads_gradient_once(lambda grad, x: between(grad, x, min_val, max_val))
     return record("HardtanhBackward0", result, (input, derivative, input))
@@ -67,8 +68,9 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
 
 def _leaky_relu(input: Tensor, slope: float, saves_output: bool) -> Tensor:
     require_floating("leaky_relu", input)
-    result = compute(elementwise.leaky_relu, COMMON, input, parameters=(float(slope),))
-    derivative = reads_gradient_once(lambda grad, x: _leak(grad, x, float(slope)))
+    slope = as_constant("leaky_relu", "negative_slope", slope)
+    result = compute(elementwise.leaky_relu, COMMON, input, parameters=(slope,))
+    derivative = reads_gradient_once(lambda grad, x: _leak(grad, x, slope))
     return record("LeakyReluBackward0", result, (input, derivative, result if saves_output else input))
 
 

@@ -13,7 +13,7 @@ from ..._core.recording import reads_gradient_once, record, require_tensor
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import formulas
 from ..._kernels.primitives import has_values
-from ..checks import require_floating, require_same_type
+from ..checks import as_constant, require_floating, require_same_type
 from ..layout import row_major
 from ..promotion import COMMON, check_integers_fit, checked_number, compute, is_boolean, widened
 from .activations import between, leaky_relu
@@ -38,8 +38,9 @@ def threshold(input: Tensor, threshold: float, value: float, *, out: Tensor | No
         threshold, value = int(threshold), int(value)
         check_integers_fit(input, threshold)
         return into_out(where(input <= threshold, value, input), out)
-    result = compute(formulas.threshold, COMMON, input, parameters=(float(threshold), float(value)))
-    rule = input, lambda grad, x: between(grad, x, float(threshold), math.nan), input
+    threshold, value = as_constant("threshold", "threshold", threshold), as_constant("threshold", "value", value)
+    result = compute(formulas.threshold, COMMON, input, parameters=(threshold, value))
+    rule = input, lambda grad, x: between(grad, x, threshold, math.nan), input
     return into_out(record("ThresholdBackward0", result, rule), out)
 
 
@@ -72,7 +73,7 @@ def hardswish(input: Tensor) -> Tensor:
 def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
     """Zero where `input` is within `lambd` of zero, and `input` elsewhere."""
     require_floating("hardshrink", input)
-    size = float(checked_number(lambd, input.dtype))
+    size = float(checked_number(as_constant("hardshrink", "lambd", lambd), input.dtype))
     result = compute(formulas.shrink_gradient, COMMON, input, input, parameters=(size,))
     return into_out(record("HardshrinkBackward0", result, (input, _beyond, input, size)), out)
 
@@ -82,8 +83,9 @@ def softshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) 
     require_floating("softshrink", input)
     if not lambd >= 0:
         raise RuntimeError(f"softshrink: lambda must not be negative, but got {lambd}")
-    result = compute(formulas.softshrink, COMMON, input, parameters=(float(lambd),))
-    return into_out(record("SoftshrinkBackward0", result, (input, _beyond, input, float(lambd))), out)
+    lambd = as_constant("softshrink", "lambd", lambd)
+    result = compute(formulas.softshrink, COMMON, input, parameters=(lambd,))
+    return into_out(record("SoftshrinkBackward0", result, (input, _beyond, input, lambd)), out)
 
 
 def _beyond(grad: Tensor, x: Tensor, size: float) -> Tensor:

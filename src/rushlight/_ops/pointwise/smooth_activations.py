@@ -12,7 +12,7 @@ from ..._core.tensor_base import peek
 from ..._core.writes import in_place, into_out
 from ..._kernels import elementwise
 from ..._kernels.elementwise import Function
-from ..checks import require_floating
+from ..checks import as_constant, require_floating
 from ..layout import row_major
 from ..promotion import COMMON, compute, widened
 from .comparison import where
@@ -58,14 +58,15 @@ def _exponential_linear(name: str, input: Tensor, gain: float, depth: float, rat
 
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
-    return _exponential_linear("elu", input, 1.0, float(alpha), 1.0)
+    return _exponential_linear("elu", input, 1.0, as_constant("elu", "alpha", alpha), 1.0)
 
 
 def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+    alpha = as_constant("celu", "alpha", alpha)
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: celu divides by alpha, which is 0")
-    return _exponential_linear("celu", input, 1.0, float(alpha), 1 / float(alpha))
+    return _exponential_linear("celu", input, 1.0, alpha, 1 / alpha)
 
 
 def selu(input: Tensor) -> Tensor:
@@ -106,7 +107,7 @@ def silu(input: Tensor) -> Tensor:
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` is above the threshold."""
-    beta = float(beta)
+    beta = as_constant("softplus", "beta", beta)
 
     def slope(x: Tensor) -> Tensor:
         scaled = beta * x

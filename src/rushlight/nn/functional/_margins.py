@@ -12,7 +12,7 @@ from ..._core.shapes import check_broadcasts_to
 from ..._core.tensor_base import wrap
 from ..._kernels.scatter import add_back
 from ..._kernels.value_checks import extremes, first_outside
-from ..._ops.checks import require_floating, require_tensors
+from ..._ops.checks import as_constant, require_floating, require_tensors
 from ..._ops.layout import like_operands
 from ..._ops.nn.similarity import pairwise_distance
 from ..._ops.pointwise.comparison import where
@@ -51,7 +51,8 @@ def margin_ranking_loss(
     """`max(0, margin - target * (input1 - input2))`, where a target of 1 ranks `input1` higher, and -1 `input2`."""
     reduction = chosen_reduction(size_average, reduce, reduction)
     _require_same_ndim("margin_ranking_loss", input1=input1, input2=input2, target=target)
-    return reduced((float(margin) - target * (input1 - input2)).clamp_min(0), reduction)
+    margin = as_constant("margin_ranking_loss", "margin", margin)
+    return reduced((margin - target * (input1 - input2)).clamp_min(0), reduction)
 
 
 def hinge_embedding_loss(
@@ -65,7 +66,7 @@ def hinge_embedding_loss(
     """The distance `input` where the target is 1, and `max(0, margin - input)` where it is -1."""
     reduction = chosen_reduction(size_average, reduce, reduction)
     require_tensors("hinge_embedding_loss", input=input, target=target)
-    shortfall = (float(margin) - input).clamp_min(0)
+    shortfall = (as_constant("hinge_embedding_loss", "margin", margin) - input).clamp_min(0)
     return reduced(where(target != -1, input, 0) + where(target != 1, shortfall, 0), reduction)
 
 

@@ -7,7 +7,7 @@ import math
 from ..._base.warning import warn
 from ..._core.observers import Observer, notify, observers
 from ..._kernels.value_checks import extremes
-from ..._ops.checks import require_tensors
+from ..._ops.checks import as_constant, require_tensors
 from ..._ops.nn import losses
 from ..._ops.nn.similarity import at_least
 from ..._ops.pointwise.comparison import where
@@ -86,8 +86,8 @@ def smooth_l1_loss(
     reduction = chosen_reduction(size_average, reduce, reduction)
     if not beta >= 0:
         raise RuntimeError(f"smooth_l1_loss: beta must not be negative, but got {beta}")
-    x, y = widened(input), widened(target)
-    terms = losses.huber(x, y, float(beta), float(beta)) if beta else (x - y).abs()
+    x, y, beta = widened(input), widened(target), as_constant("smooth_l1_loss", "beta", beta)
+    terms = losses.huber(x, y, beta, beta) if beta else (x - y).abs()
     return reduced(terms, reduction).to(common_type(input, target))
 
 
@@ -99,7 +99,7 @@ def huber_loss(
     reduction = chosen_reduction(None, None, reduction)
     if not delta > 0:
         raise RuntimeError(f"huber_loss: delta must be positive, but got {delta}")
-    terms = losses.huber(input, target, float(delta))
+    terms = losses.huber(input, target, as_constant("huber_loss", "delta", delta))
     return reduced(terms if weight is None else _times_weight(terms, weight), reduction)
 
 
