@@ -14,7 +14,7 @@ from ..._core.recording import needs_grad, require_tensor
 from ..._core.shapes import broadcast_shapes_of, check_broadcasts_to
 from ..._core.tensor_base import wrap
 from ..._kernels.arrays import LARGE, Shape, has_typed_kernels
-from ..._ops.checks import require_floating, require_same_type
+from ..._ops.checks import as_constant, require_floating, require_same_type
 from ..._ops.layout import strides_of
 from ..._ops.nn.attention import attend, attention_weights
 from ..._ops.promotion import widened
@@ -44,19 +44,20 @@ def scaled_dot_product_attention(
     With `enable_gqa`, each head of `key` and `value` serves a group of query heads.
     """
     _check(query, key, value, attn_mask, dropout_p)
+    dropout_p = as_constant(_NAME, "dropout_p", dropout_p)
     if observers and dropout_p:
         notify(Observer.on_dropout)
-    # PyTorch has a fused kernel for these. Its result lies like the query, and models `view` it as such.
-    is_fused = query._array.ndim == 4 and strides_of(query)[-1] == 1 and not dropout_p and not needs_grad(attn_mask)
-    if is_causal and attn_mask is not None and not is_fused:
+    may_fuse = query._array.ndim == 4 and strides_of(query)[-1] == 1 and not dropout_p and not needs_grad(attn_mask)
+    if is_causal and attn_mask is not None and not may_fuse:
         raise RuntimeError(f"{_NAME}: attn_mask {list(attn_mask.shape)} should not be set when is_causal=True")
-    if scale is None:
-        scale = 1 / math.sqrt(query._array.shape[-1] or 1)
+    scale = 1 / math.sqrt(query._array.shape[-1] or 1) if scale is None else as_constant(_NAME, "scale", scale)
+    # The result of PyTorch's fused kernel lies like the query, any other is contiguous, and models `view` it as such.
+    is_fused = may_fuse and _suits_fused_kernel(query, key, value, attn_mask, enable_gqa)
     if _suits_kernel(query, key, value, attn_mask, dropout_p, enable_gqa):
         if attn_mask is not None:
             wide = query.dtype if query._array.itemsize == 8 else float32
             attn_mask = _as_offsets(attn_mask, (*query._array.shape[:3], key._array.shape[2]), wide)
-        result = attend(query, key, value, attn_mask, float(scale), bool(is_causal), dropout_p)
+        result = attend(query, key, value, attn_mask, scale, bool(is_causal), dropout_p)
         return result if is_fused else result.contiguous()
 
     if enable_gqa:
@@ -74,8 +75,21 @@ def scaled_dot_product_attention(
     if attn_mask is not None and len(batch) > 2:
         attn_mask = _as_heads(attn_mask.expand(scores), batch)
     query, key, value = (_as_heads(each, batch) for each in (query, key, value))
-    result = attend(query, key, value, attn_mask, float(scale), bool(is_causal))
-    return (result if is_fused and len(batch) == 2 else result.contiguous().view(*batch, *result.shape[2:])).to(dtype)
+    result = attend(query, key, value, attn_mask, scale, bool(is_causal))
+    return (result if is_fused else result.contiguous().view(*batch, *result.shape[2:])).to(dtype)
+
+
+def _suits_fused_kernel(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, groups: bool) -> bool:
+    """What PyTorch's kernel asks of the other operands, which is more than ours does."""
+    q, k = query._array.shape, key._array.shape
+    return (
+        len(k) == 4
+        and k == value._array.shape
+        and q[0] == k[0]
+        and (q[1] == k[1] or groups)
+        and strides_of(key)[-1] == strides_of(value)[-1] == 1
+        and (mask is None or (mask._array.ndim != 3 and not mask._requires_grad))
+    )
 
 
 def _suits_kernel(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: float, groups: bool) -> bool:
