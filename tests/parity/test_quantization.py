@@ -164,3 +164,29 @@ def test_linear_layers_load_under_weights_only(source, target):
     block = quantized(target, seed=1).block
     block.load_state_dict(carried(quantized(source).block.state_dict(), source, target, weights_only=True))
     assert target.equal(block[2].weight(), quantized(target).block[2].weight())
+
+
+def test_quantizing_draws_as_many_numbers():
+    def next_draw(lib):
+        quantized(lib)
+        return lib.rand(4).tolist()
+
+    assert next_draw(rushlight) == next_draw(torch)
+
+
+@pytest.mark.parametrize(
+    "source", ["LSTM(5, 4, 2, bidirectional=True)", "GRU(5, 4, bias=False)", "GRUCell(5, 4)", "LSTMCell(5, 4, False)"]
+)
+def test_a_new_recurrent_layer_has_the_weights_of_its_seed(source):
+    def made(lib):
+        lib.manual_seed(0)
+        layer = eval(source, {**vars(lib.ao.nn.quantized.dynamic)})
+        return {name: weight.dequantize() for name, weight in layer.get_weight().items()} | layer.get_bias()
+
+    ours, theirs = map(made, LIBRARIES)
+    assert ours.keys() == theirs.keys()
+    for name, expected in theirs.items():
+        if expected is None:
+            assert ours[name] is None
+        else:
+            np.testing.assert_allclose(flat(ours[name]), flat(expected), atol=1e-6)

@@ -9,13 +9,14 @@ from typing import Any, Self, TypeAlias
 from ...... import nn
 from ......_base import dtypes
 from ......_base.quantization import qint8
-from ......_functions import stack, zeros
+from ......_functions import randn, stack, zeros
 from ......_ops.quantized.linear import PackedLinear, ScriptObject
+from ......_ops.quantized.tensor import quantize_per_tensor
 from ......_tensor import Tensor
 from ......nn.modules._rnn_base import _GATES, _suffix, _Sweep
 from ......nn.modules._rnn_cells import check_pair
 from ......nn.modules.utils import _changed_settings
-from ..._weights import AttributesInState, blank, packed_from, require_qint8
+from ..._weights import AttributesInState, packed_from, require_qint8
 
 __all__ = ["GRU", "LSTM", "GRUCell", "LSTMCell", "PackedParameter", "RNNBase", "RNNCell", "RNNCellBase"]
 
@@ -45,6 +46,11 @@ def _packed_pair(layer: nn.Module, suffix: str) -> Iterator[PackedLinear]:
         weight = getattr(layer, f"weight_{side}{suffix}")
         # The format has no place for a missing bias.
         yield packed_from(layer, weight, getattr(layer, f"bias_{side}{suffix}") if layer.bias else zeros(len(weight)))
+
+
+def _draw(*shape: int) -> Tensor:
+    """A new layer's weights are random, as PyTorch's are, so the draws after `quantize_dynamic` follow the seed too."""
+    return randn(shape, dtype=dtypes.float32)
 
 
 class _QuantizedSweep(_Sweep):
@@ -103,7 +109,9 @@ class RNNBase(nn.RNNBase):
         rows, self._all_weight_values = _GATES[self.mode] * hidden_size, nn.ModuleList()
         for layer, _ in itertools.product(range(num_layers), self._directions):
             inputs = hidden_size * len(self._directions) if layer else input_size
-            self._all_weight_values.append(PackedParameter(ScriptObject(blank(rows, inputs), blank(rows, hidden_size))))
+            weights = [quantize_per_tensor(_draw(rows, width), 0.1, 0, qint8) for width in (inputs, hidden_size)]
+            products = [PackedLinear(weight, _draw(rows)) for weight in weights]
+            self._all_weight_values.append(PackedParameter(ScriptObject(*products)))
 
     @classmethod
     def from_float(cls, mod: nn.RNNBase) -> Self:
@@ -184,7 +192,10 @@ class RNNCellBase(AttributesInState):
         super().__init__()
         require_qint8(dtype)
         self.input_size, self.hidden_size, self.bias, self.weight_dtype = input_size, hidden_size, bias, dtype
-        self._hold(*(blank(self._gates * hidden_size, inputs) for inputs in (input_size, hidden_size)))
+        rows = self._gates * hidden_size
+        biases = [_draw(rows) if bias else None for _ in _SIDES]
+        weights = [quantize_per_tensor(_draw(rows, width), 1.0, 0, qint8) for width in (input_size, hidden_size)]
+        self._hold(*map(PackedLinear, weights, biases))
 
     def _hold(self, from_input: PackedLinear, from_hidden: PackedLinear) -> None:
         self._packed_weight_ih, self._packed_weight_hh = ScriptObject(from_input), ScriptObject(from_hidden)
