@@ -124,3 +124,40 @@ def test_long_bfloat16_reductions_do_not_stall_at_256():
     assert ones.mean(0).tolist() == [1] * 3
     assert ones.softmax(0)[0].tolist() == [1 / 2048] * 3
     assert (ones.T @ ones).tolist() == [[2048] * 3] * 3
+
+
+@pytest.mark.parametrize("order", [2, 3, -2])
+def test_the_norm_of_one_element_is_its_size(order):
+    x = torch.tensor([[-1e30], [1e-30]])
+    assert torch.linalg.vector_norm(x, order, 1).tolist() == x.abs().flatten().tolist()
+
+
+@pytest.mark.parametrize("both", [torch.var_mean, torch.std_mean])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64, torch.complex64])
+def test_the_mean_beside_a_variance_does_not_overflow(both, dtype):
+    least = torch.finfo(dtype).min
+    x = torch.tensor([[least, least, 0, 0], [1, 2, 3, 6]], dtype=dtype)
+    assert both(x, 1)[1].tolist() == [least / 2, 3]
+
+
+def test_a_mean_in_16_bits_rounds_only_its_result():
+    assert torch.tensor([7e4, 1]).mean(dtype=torch.float16).item() == 35008
+
+
+def test_a_16_bit_running_product_stays_outside_the_range_of_float32():
+    x = torch.tensor([[2.0**100, 2.0**100, 2.0**-100], [2.0**-100, 2.0**-100, 2.0**100], [2, 3, 4]]).bfloat16()
+    assert x.cumprod(1).tolist() == [[2.0**100, INF, INF], [2.0**-100, 0, 0], [2, 6, 24]]
+
+
+def test_an_infinity_leaves_the_gradient_of_logcumsumexp_before_it():
+    close(gradient(lambda x: x.logcumsumexp(0), [0.0, 0.0, INF, 0.0])[:2], [1.5, 0.5])
+
+
+def test_nansum_leaves_out_a_complex_nan():
+    assert torch.tensor([1, complex(0, NAN), 2j]).nansum().item() == 1 + 2j
+
+
+def test_the_order_of_a_distance_may_be_a_tensor():
+    points = torch.tensor([[0.0, 0.0], [3.0, 4.0]])
+    assert torch.cdist(points, points, torch.tensor(2.0)).tolist() == [[0, 5], [5, 0]]
+    assert torch.pdist(points, torch.tensor(1.0)).tolist() == [7]

@@ -12,6 +12,7 @@ from .arrays import (
     LARGE,
     Array,
     Key,
+    NumpyType,
     Shape,
     along,
     as_array,
@@ -24,6 +25,7 @@ from .arrays import (
     from_pairs,
     has_typed_kernels,
     is_half,
+    widen,
 )
 from .backend import quiet
 from .index_keys import as_one_index, long_indices
@@ -44,18 +46,32 @@ def around(array: Array, axis: int) -> Array:
 @primitive
 def accumulate(join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
     """Floats accumulate in float64, or a long float32 sum would stop growing."""
+    if is_half(array.dtype):
+        return cast(_accumulate_widened(join, widen(array), axis, from_end), array.dtype)
     if join is np.add and array.dtype.kind == "c" and has_typed_kernels(array.real):
         return from_pairs(accumulate(join, as_pairs(array), axis, from_end))
-    if has_typed_kernels(array) and not is_half(array.dtype):
+    if has_typed_kernels(array):
         out = empty(array.shape, array.dtype)
         backend.native.scan(around(array, axis), _RUNNING.index(join), from_end, around(out, axis))
         return out
     if join is np.add and not from_end and (sums := integers.running_sum(array, axis)) is not None:
         return cast(sums, array.dtype)
-    totals = empty(array.shape, np.dtype(np.float64) if array.dtype.kind == "f" else array.dtype)
-    direction = along(axis, slice(None, None, -1 if from_end else 1))
-    quiet().run(join.accumulate, array[direction], axis, totals.dtype, totals[direction])
-    return cast(totals, array.dtype)
+    dtype = np.dtype(np.float64) if array.dtype.kind == "f" else array.dtype
+    return cast(_accumulate_in(dtype, join, array, axis, from_end), array.dtype)
+
+
+def _accumulate_in(dtype: NumpyType, join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
+    totals, direction = empty(array.shape, dtype), along(axis, _BACKWARDS if from_end else _FORWARDS)
+    quiet().run(join.accumulate, array[direction], axis, dtype, totals[direction])
+    return totals
+
+
+def _accumulate_widened(join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
+    """PyTorch keeps a 16-bit product in float32, so once it has left that range it does not come back."""
+    totals = accumulate(join, array, axis, from_end)
+    if join is np.multiply and not (np.isfinite(totals).all() and totals.all()):
+        return _accumulate_in(array.dtype, join, array, axis, from_end)
+    return totals
 
 
 def concatenate_into(whole: Array, arrays: Sequence[Array], axis: int) -> bool:

@@ -106,7 +106,7 @@ def _with_mean(dispersion: Callable[..., Tensor]) -> Callable[..., tuple[Tensor,
     def both(
         input: Tensor, dim: Any = None, unbiased: bool | None = None, keepdim: bool = False, **options: Any
     ) -> tuple[Tensor, Tensor]:
-        mean = input.mean(None if isinstance(dim, bool) else dim, keepdim)
+        mean = variance.mean_without_overflow(input, None if isinstance(dim, bool) else dim, keepdim)
         return dispersion(input, dim, unbiased, keepdim, **options), mean
 
     return both

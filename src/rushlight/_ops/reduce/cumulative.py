@@ -13,7 +13,7 @@ from ..._core.shapes import axes_of, axis_of
 from ..._core.tensor_base import wrap
 from ..._core.writes import in_place, into_out
 from ..._kernels import along_axis, reduce
-from ..._kernels.arrays import along, at_least_1d, cast, widen
+from ..._kernels.arrays import along, at_least_1d
 from ..._kernels.sorting import running_extremes
 from ..._kernels.value_checks import has_no_zero
 from .. import return_types
@@ -31,8 +31,8 @@ __all__ = ["cummax", "cummin", "cumprod", "cumsum", "logcumsumexp", "prod"]
 
 
 def _accumulate(join: np.ufunc, input: Tensor, axis: int, from_end: bool = False) -> Tensor:
-    totals = along_axis.accumulate(join, at_least_1d(widen(input._array)), axis, from_end)
-    return wrap(cast(totals, input._array.dtype).reshape(input._array.shape))
+    totals = along_axis.accumulate(join, at_least_1d(input._array), axis, from_end)
+    return wrap(totals.reshape(input._array.shape))
 
 
 def _running_sum(input: Tensor, axis: int, from_end: bool) -> Tensor:
@@ -116,7 +116,9 @@ def logcumsumexp(input: Tensor, dim: int, *, out: Tensor | None = None) -> Tenso
         if x.numel() <= 1:
             return grad
         # The sum of `grad[j] * exp(x[i] - y[j])` over j >= i, in factors that are all at most 1.
-        return (x - y).exp() * _discounted_sums(grad, (y - _shifted(y, axis, 1, math.inf)).exp(), axis)
+        # From an infinite total on they are zero, for a NaN would spread to the elements before it.
+        steps = (y - _shifted(y, axis, 1, math.inf)).masked_fill(y == math.inf, -math.inf)
+        return (x - y).exp() * _discounted_sums(grad, steps.exp(), axis)
 
     result = _accumulate(np.logaddexp, input, axis)
     return into_out(record("LogcumsumexpBackward0", result, (input, derivative, input, result)), out)

@@ -43,7 +43,7 @@ def pdist(input: Tensor, p: float = 2) -> Tensor:
     if input.ndim != 2 or not p >= 0:
         raise RuntimeError(f"pdist(): expected a matrix and p >= 0, but got shape {list(input.shape)} and {p=}")
     if _suits_kernel(p, input, input) and len(input) <= _MOST_POINTS_SQUARED:
-        return _by_kernel(input, input, p == 2)[wrap(~np.tri(len(input), dtype=bool))]
+        return _by_kernel(input, input, float(p) == 2)[wrap(~np.tri(len(input), dtype=bool))]
     rows, columns = map(wrap, np.triu_indices(len(input), 1))
     p = p if input.shape[1] else 1  # rows of nothing are no distance apart, whatever the norm
     pairs = max(1, _DIFFERENCES_AT_ONCE // max(1, input.shape[1]))
@@ -62,7 +62,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
         raise RuntimeError(f"cdist(): expected matrices of equal width, but got {list(x1.shape)} and {list(x2.shape)}")
     if not p >= 0:
         raise RuntimeError(f"cdist(): p must not be negative, but got {p}")
-    batch = broadcast_shapes_of((x1.shape[:-2], x2.shape[:-2]))
+    batch, p = broadcast_shapes_of((x1.shape[:-2], x2.shape[:-2])), float(p)
     left, right = widened(x1), widened(x2)
     if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _ROWS_FOR_PRODUCT[compute_mode]:
         return _euclidean_by_product(left, right).to(x1.dtype)

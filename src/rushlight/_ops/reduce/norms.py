@@ -65,6 +65,8 @@ def without_narrowing(name: str, x: Tensor, dtype: DType | None) -> Tensor:
 
 
 def _length(x: Tensor, order: float, axes: Shape, keepdim: bool) -> Tensor:
+    if order and kept_shape(x._array.shape, axes) == x._array.shape:
+        order = 1  # the same for one element, whose powers could leave the type's range
     if order == 2:
         return finish(reduce.sum(x._array, axes, squares=True, wide=True), axes, keepdim).sqrt()
     x = widened(x)

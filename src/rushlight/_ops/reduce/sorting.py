@@ -71,7 +71,9 @@ def topk(
 ) -> return_types.topk:
     """The `k` largest or smallest values along `dim`, always in order, and their indices."""
     array, axis = comparable("topk", input, dim)
-    k, size = operator.index(k), array.shape[axis]
+    if not isinstance(largest, int | np.bool_):
+        raise TypeError(f"topk(): argument 'largest' must be bool, but got {largest!r}")
+    k, size, largest = operator.index(k), array.shape[axis], bool(largest)
     if not 0 <= k <= size:
         raise RuntimeError(f"topk(): selected index k out of range: k is {k}, but dimension {dim} has size {size}")
     if array.dtype.kind == "b":

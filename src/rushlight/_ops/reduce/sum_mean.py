@@ -99,6 +99,10 @@ def mean(
 ) -> Tensor:
     """The mean over `dim`, or over everything."""
     require_tensor("mean", input)
+    if dtype is not None and dtype in (dtypes.float16, dtypes.bfloat16) and input.dtype is not dtype:
+        check_out_type("mean", out, dtype)
+        # Only the result is rounded, so an element may lie beyond the type's range.
+        return into_out(mean(input, dim, keepdim, dtype=dtypes.float32).to(dtype), out)
     input = input if dtype is None else accumulating("mean", input, dtype, out)
     array = input._array
     if array.dtype.kind in "biu":
@@ -127,6 +131,8 @@ def nansum(
     if input.is_floating_point():
         numbers = compute(formulas.nan_to_num, COMMON, input, parameters=(0, math.inf, -math.inf))
         input = record("NanToNumBackward0", numbers, (input, lambda grad, x: where(x.isnan(), 0, grad), input))
+    elif input.is_complex():
+        input = where(input.isnan(), 0, input)
     return sum(input, dim, keepdim, dtype=dtype, out=out)
 
 

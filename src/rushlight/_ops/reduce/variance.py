@@ -12,9 +12,10 @@ from ..._core.recording import record, require_tensor
 from ..._core.shapes import Dims, axes_of
 from ..._core.writes import into_out
 from ..._kernels import quiet, reduce
-from ..._kernels.arrays import as_array, cast
+from ..._kernels.arrays import as_array, cast, widen
+from ..._kernels.value_checks import has_no_zero
 from ..pointwise.comparison import where
-from ..promotion import common_type
+from ..promotion import common_type, widened
 from .sum_mean import finish, kept_shape, mean, require_floats
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def var_mean(
 ) -> tuple[Tensor, Tensor]:
     """`var` and `mean` together."""
     variance = var(input, dim, unbiased, keepdim, correction=correction)
-    return variance, mean(input, None if isinstance(dim, bool) else dim, keepdim)
+    return variance, mean_without_overflow(input, None if isinstance(dim, bool) else dim, keepdim)
 
 
 def std_mean(
@@ -72,7 +73,16 @@ def std_mean(
 ) -> tuple[Tensor, Tensor]:
     """`std` and `mean` together."""
     deviation = std(input, dim, unbiased, keepdim, correction=correction)
-    return deviation, mean(input, None if isinstance(dim, bool) else dim, keepdim)
+    return deviation, mean_without_overflow(input, None if isinstance(dim, bool) else dim, keepdim)
+
+
+def mean_without_overflow(input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+    """Beside a variance, PyTorch's mean of finite elements is finite even if their sum is not."""
+    means = mean(input, dim, keepdim)
+    if has_no_zero(as_array(np.isfinite(widen(means._array)))):
+        return means
+    scale = 2.0 ** input.numel().bit_length()
+    return where(means.isfinite(), means, (mean(widened(input) / scale, dim, keepdim) * scale).to(means.dtype))
 
 
 def _dispersion(
