@@ -245,3 +245,116 @@ def test_other_programs_load_none_of_it():
         for name in loaded
         if name.startswith("rushlight") and ("batch" in name.replace("batchnorm", "") or "_transforms" in name)
     ]
+
+
+@pytest.mark.parametrize(
+    "replace",
+    [
+        lambda x, i: x.select_scatter(x[0] + 9, 1, i),
+        lambda x, i: x.diagonal_scatter(x[0, :2] + 9, 2 * i - 1),
+        lambda x, i: x.as_strided_scatter(x[0] + 9, (3,), (2,), i),
+    ],
+)
+def test_each_sample_replaces_its_own_part(replace):
+    x, places = rushlight.randn(3, 3), rushlight.tensor([0, 1])
+    assert_close(vmap(lambda i: replace(x, i))(places), looped(lambda i: replace(x, i), places))
+
+
+def test_a_view_at_a_place_for_each_sample_refuses_a_write_that_would_be_lost():
+    x, places = rushlight.arange(8.0).view(2, 4), rushlight.tensor([0, 2])
+    assert vmap(lambda row, i: row.narrow(0, i, 2))(x, places).tolist() == [[0, 1], [6, 7]]
+    with pytest.raises(RuntimeError, match="read-only"):
+        vmap(lambda row, i: row.narrow(0, i, 2).zero_())(x, places)
+
+
+def scale_through_strides(row):
+    row.as_strided((2,), (2,), 1).mul_(row[:2].clone())
+    return row
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda row: row.as_strided((2, 2), (1, 1), 1),
+        lambda row: row[1:].as_strided((2,), (1,), row.storage_offset() + 2),
+        lambda row: row.as_strided_scatter(row[:2] * 9, (2,), (2,), 1),
+        scale_through_strides,
+    ],
+)
+def test_an_offset_moves_along_with_each_sample(function):
+    def own(row):
+        return function(row.clone()).sin()
+
+    x = rushlight.randn(2, 3, 4, requires_grad=True)
+    found, expected = vmap(vmap(own))(x), looped(lambda rows: looped(own, rows), x)
+    assert_close(found, expected)
+    assert_close(*(rushlight.autograd.grad(each.sum(), x)[0] for each in (found, expected)))
+
+
+def test_strides_may_not_mix_samples():
+    x = rushlight.arange(6.0).view(3, 2)
+    assert vmap(lambda column: column.as_strided((2,), column.stride()), 1)(x).tolist() == [[0, 2], [1, 3]]
+    with pytest.raises(RuntimeError, match="mix the samples"):
+        vmap(lambda column: column.as_strided((2,), (1,)), 1)(x)
+
+
+@pytest.mark.parametrize("function", [lambda x, i, s: x.index_put((i,), s), lambda x, i, s: x.unfold(0, 2, i) * s])
+def test_samples_that_happen_to_be_equal_keep_their_own_gradients(function):
+    x, values = rushlight.randn(4, requires_grad=True), rushlight.ones(3, requires_grad=True)
+    batches = rushlight.tensor([2, 2, 2]), values
+    results = vmap(function, (None, 0, 0))(x, *batches), looped(lambda *sample: function(x, *sample), *batches)
+    assert_close(*(rushlight.autograd.grad(each.sum(), (x, values)) for each in results))
+
+
+def test_each_sample_keeps_the_sign_of_its_zero():
+    filled = vmap(lambda zero: rushlight.ones(1).masked_fill(rushlight.tensor([True]), zero))
+    assert filled(rushlight.tensor([0.0, -0.0])).signbit().tolist() == [[False], [True]]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda i: rushlight.zeros_like(i, device=i.device).add_(i),
+        lambda i: rushlight.tensor([i, i + 1]),
+        lambda i: nn.functional.embedding_bag(rushlight.arange(3), rushlight.eye(3), rushlight.stack([i * 0, i])),
+        lambda i: rushlight.linalg.lu_solve(rushlight.eye(2) + 1, i.int().repeat(2), rushlight.eye(2)),
+    ],
+)
+def test_arguments_that_are_seldom_mapped_over(function):
+    numbers = rushlight.tensor([1, 2])
+    assert_close(vmap(function)(numbers), looped(function, numbers))
+
+
+def test_an_op_that_goes_sample_by_sample_cannot_write_to_what_they_share():
+    table, rows = rushlight.full((3, 2), 5.0), rushlight.tensor([[[0]], [[1]]])
+    with pytest.raises(RuntimeError, match="vmap: "):
+        vmap(lambda limit: nn.functional.embedding_bag(rows.view(-1), table, rows.view(-1), limit))(rushlight.ones(2))
+    assert (table == 5).all()
+
+
+@pytest.mark.parametrize("dtype", [rushlight.bfloat16, rushlight.float16])
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+def test_the_class_loss_of_each_sample_keeps_its_type(dtype, reduction):
+    def loss(scores, labels):
+        return nn.functional.cross_entropy(scores, labels, reduction=reduction)
+
+    batches = rushlight.randn(2, 4, 3).to(dtype), rushlight.randint(3, (2, 4))
+    assert_close(vmap(loss)(*batches), looped(loss, *batches))
+
+
+@pytest.mark.parametrize("dtype", [rushlight.bfloat16, rushlight.float16])
+def test_16_bit_sums_at_indices_that_lie_apart_in_memory(dtype):
+    def add(index):
+        return rushlight.zeros(3, 3, dtype=dtype).index_add(1, index, rushlight.ones(3, 3, dtype=dtype))
+
+    indices = rushlight.tensor([[0, 0, 1], [2, 1, 1]])
+    assert vmap(add)(indices).tolist() == [[[2, 1, 0]] * 3, [[0, 2, 1]] * 3]
+    total = rushlight.zeros(2, 3, 3, dtype=dtype)
+    total.transpose(1, 2).index_put_((rushlight.tensor([[0], [1]]), indices), total.new_ones(()), accumulate=True)
+    assert total.tolist() == [[[2, 1, 0]] * 3, [[0, 2, 1]] * 3]
+
+
+@pytest.mark.parametrize("options", [{"padding_idx": 1}, {"scale_grad_by_freq": True}, {"sparse": True}])
+def test_the_tangent_of_an_embedding_is_looked_up_whatever_its_gradient(options):
+    rows, table, tangent = rushlight.tensor([1, 0, 1]), rushlight.randn(3, 2), rushlight.randn(3, 2)
+    assert_close(jvp(lambda w: nn.functional.embedding(rows, w, **options), (table,), (tangent,))[1], tangent[rows])

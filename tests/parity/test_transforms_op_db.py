@@ -134,8 +134,14 @@ def differentiable_part(function, tensors):
     return partial, [x.detach() for x in tensors if x.requires_grad]
 
 
+def in_own_memory(function):
+    """A loop over slices of a batch would count offsets from its start. Some samples reach past their own end."""
+    return lambda x, *others: function(rushlight.stack([x, -x])[0], *others)
+
+
 def compare_with_loop(entry, sample, dims):
     function, tensors = as_function(rushlight, entry, sample)
+    function = in_own_memory(function) if "as_strided" in entry.name else function
     batch, expected = batches_of(function, tensors, dims)
     found = vmap(function, dims, randomness="same")(*batch)
     assert_close(entry, found, expected, f"results for {dims}")

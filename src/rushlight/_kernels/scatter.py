@@ -23,6 +23,7 @@ from .arrays import (
     cast,
     contiguous,
     copy_into,
+    is_dense,
     is_expanded,
     is_half,
     widen,
@@ -90,9 +91,10 @@ def _slices_by_kernel(where: OneIndex | None, values: Array, join: np.ufunc | No
     if index.ndim != 1:
         values = quiet().run(values.reshape, *before, index.size, *after)
     spread = index.size, *(1,) * len(after)
-    if join is None or not is_half(table.dtype) or not 0 < 4 * values.size < table.size:
+    is_narrow = join is not None and is_half(table.dtype) and values.size
+    if not is_narrow or (4 * values.size >= table.size and is_dense(table)):
         return _by_kernel(table, axis, index.reshape(spread), values, join)
-    # Only the slices in use are widened.
+    # Only the slices in use are widened. In a table of merged axes the others may overlap them, and undo the sums.
     used, places = np.unique(index % table.shape[axis], return_inverse=True)
     if is_done := _by_kernel(part := take(table, used, axis), axis, places.reshape(spread), values, join):
         write_slices(table, axis, used, part)

@@ -272,6 +272,8 @@ class BatchedArray(StandIn, NDArrayOperatorsMixin):
         return _Flags(self.values[:1].flags)
 
     def __len__(self) -> int:
+        if not self.ndim:
+            raise NoRule("vmap: a list of numbers cannot hold one that each sample has its own of")
         return self.shape[0]
 
     def __repr__(self) -> str:
@@ -352,6 +354,9 @@ class BatchedArray(StandIn, NDArrayOperatorsMixin):
     conj, clip, round, nonzero = map(_method, (np.conjugate, np.clip, np.round, np.nonzero))
 
     def item(self) -> Any:
+        # Even a number that all samples have would do harm: they would share the result, and mix their gradients.
+        if self.dtype.kind != "b":
+            raise NoRule("vmap: one Python number is needed, but each sample has its own")
         values = self.reshape(()).values
         return agreed([values[sample, ...].item() for sample in range(self.level.size)])
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import attention, bilinear, channel_norm, class_loss, conv, grids, pooling, reduce, row_norm
-from ..arrays import copy, copy_into, empty_channels_last
+from ..arrays import cast, copy, copy_into, empty_channels_last
 from ..elementwise import evaluate
 from ..matmul import matmul
 from ..window import Window
@@ -102,13 +102,15 @@ def _class_loss(level: Level, scores: Any, labels: Any, weights: Any, ignored: i
     _, terms = class_loss.loss(_merged(scores, level), _merged(labels, level), weights, ignored, "none")
     terms = _parted(terms, level, 1)
     if reduction == "none":
-        return terms[1], terms
+        return cast(terms[1], scores.dtype), terms
     sums = reduce.sum(terms, (1,))
     if reduction == "sum":
-        return sums[1, 0], terms
+        return cast(sums[1, 0], scores.dtype), terms
     # Where every label is ignored, the mean is NaN and its gradient zero.
     total = -sums[0, 0]
-    return evaluate(np.divide, (sums[1, 0], total)), evaluate(np.divide, (terms, total + (total == 0)))
+    return cast(evaluate(np.divide, (sums[1, 0], total)), scores.dtype), evaluate(
+        np.divide, (terms, total + (total == 0))
+    )
 
 
 @RULES.of(class_loss.gradient)

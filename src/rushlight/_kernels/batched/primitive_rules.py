@@ -54,7 +54,7 @@ _AXIS_POSITIONS: dict[Callable[..., Any], int] = {
     softmax.gradient: 2, softmax.softmax: 1, sorting.argsort: 1, sorting.top_k: 1,
 }  # fmt: skip
 _OF_MATRICES: tuple[Callable[..., Any], ...] = (
-    eigen.eig, eigen.eigh, eigen.svd, elimination.det, elimination.lu, elimination.lu_solve, elimination.slogdet,
+    eigen.eig, eigen.eigh, eigen.svd, elimination.det, elimination.lu, elimination.slogdet,
     householder.qr, householder.reflections, triangular.cholesky, triangular.cholesky_inverse,
     triangular.cholesky_solve, triangular.solve,
 )  # fmt: skip
@@ -74,6 +74,13 @@ def _evaluate(level: Level, function: Any, operands: Any, parameters: Any = (), 
 @RULES.of(elementwise.choose)
 def _choose(level: Level, mask: Any, x: Any, y: Any, *_: Any, **_reuse: Any) -> Any:
     return broadcasting(level, elementwise.choose, mask, x, y)
+
+
+@RULES.of(elimination.lu_solve)
+def _lu_solve(level: Level, packed: Any, pivots: Any, known: Any, *, transposed: bool) -> Any:
+    # Pivots do not broadcast their factors.
+    packed = join(split(packed, level), level) if is_at(pivots, level) else packed
+    return broadcasting(level, elimination.lu_solve, packed, pivots, known, transposed=transposed)
 
 
 @RULES.of(fft.transform)

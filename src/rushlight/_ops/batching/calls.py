@@ -17,6 +17,7 @@ from ..._kernels.arrays import copy_into, empty
 from ..._kernels.batched import Level, NoRule, leaves, mapped
 from ..._kernels.batched.array import refuse_write
 from ..._kernels.gate import Arguments, Keywords
+from . import strides
 from .levels import levels_among, levels_in, lift, unbatch
 from .samples import is_in_place, on_each_sample
 
@@ -32,7 +33,9 @@ _RESIZING = frozenset({"resize_", "resize_as_", "set_"})
 _NEW = frozenset({"new_empty", "new_empty_strided", "new_full", "new_ones", "new_zeros"})
 _TO_TEXT = frozenset({"__format__", "__repr__", "__str__"})
 _INDEXING = frozenset({"__getitem__", "__setitem__"})
-_SPECIAL = _TO_PYTHON | _DYNAMIC_SHAPES | _RESIZING | _NEW | _TO_TEXT | _INDEXING | {"data.__set__", "where"}
+_SPECIAL = _TO_PYTHON.union(
+    _DYNAMIC_SHAPES, _RESIZING, _NEW, _TO_TEXT, _INDEXING, strides.RULES, ("data.__set__", "where")
+)
 # To run these again would repeat what they have done so far.
 _ONCE = frozenset({"autograd.backward", "autograd.grad", "backward"})
 
@@ -64,6 +67,8 @@ def _by_own_rule(op: Op, function: Callable[..., Any], level: Level, args: Argum
         return f"BatchedTensor(size={level.size}, value={unbatch(args[0].detach(), level)!r})"
     if key in _NEW:
         return _like(function(*args, **kwargs), args[0])
+    if key in strides.RULES:
+        return strides.RULES[key](level, *args, **kwargs)
     if key in _INDEXING and _would_reorder(args[1]):
         return _looped(op, function, level, args, kwargs)
     if key == "__setitem__" and _is_batched_mask(args[1]) and not hasattr(args[2], "__len__"):

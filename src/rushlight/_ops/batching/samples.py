@@ -6,10 +6,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..._core.dispatch import Op
 from ..._core.recording import needs_grad
-from ..._core.tensor_base import TensorBase
-from ..._kernels.batched import Level, NoRule, leaves, mapped
+from ..._core.tensor_base import TensorBase, settle, wrap_shared
+from ..._kernels.batched import BatchedArray, Level, NoRule, leaves, mapped
+from ..._kernels.batched.array import read_only
 from ..._kernels.gate import Arguments, Keywords
 from ..shape.cat_split import stack
 from .levels import batch, levels_in, unbatch
@@ -55,16 +58,37 @@ def _may_write(op: Op, args: Arguments) -> bool:
     return is_tensor and (is_in_place(op._key) or "inplace" in inspect.signature(op.__wrapped__).parameters)
 
 
+def _guarded(value: Any, level: Level) -> Any:
+    """A tensor that the samples share is read-only, or each would see what those before it wrote."""
+    if not isinstance(value, TensorBase) or level in levels_in(value) or needs_grad(value):
+        return value
+    is_dense = type(value._array) in (np.ndarray, BatchedArray) and not value.is_quantized  # type: ignore[attr-defined]
+    return wrap_shared(read_only(settle(value)), value._storage) if is_dense else value  # type: ignore[arg-type]
+
+
 def on_each_sample(level: Level, op: Op, call: Call, args: Arguments, kwargs: Keywords) -> Any:
     may_write, results = _may_write(op, args), []
     targets: list[Any] = []
-    for given, named in samples_of((args, kwargs), level):
+    for given, named in samples_of(mapped(lambda each: _guarded(each, level), (args, kwargs)), level):
         targets.append(given[0].clone() if may_write else None)
-        results.append(call((targets[-1], *given[1:]) if may_write else given, named))
+        try:
+            results.append(call((targets[-1], *given[1:]) if may_write else given, named))
+        except RuntimeError as error:
+            if "read-only" in str(error):
+                raise NoRule(f"vmap: {op._key}() would write each sample's values into a tensor they share") from error
+            raise
     if may_write and any(target._version for target in targets):
         args[0].copy_(stacked(op._key, targets, level))
         return None if results[0] is None else args[0]
-    return mapped(lambda *parts: stacked(op._key, parts, level), *results)
+    sources = [each._storage for each in leaves((args, kwargs)) if isinstance(each, TensorBase)]
+
+    def joined(*parts: Any) -> Tensor | None:
+        whole = stacked(op._key, parts, level)
+        if whole is not None and any(part._storage in sources for part in parts):
+            whole._array = read_only(whole._array)  # a write to this copy of views would not reach their base
+        return whole
+
+    return mapped(joined, *results)
 
 
 def on_all_samples(level: Level, op: Op, call: Call, args: Arguments, kwargs: Keywords) -> Any:

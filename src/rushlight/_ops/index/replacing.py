@@ -11,7 +11,10 @@ from ..._core.writes import in_place, into_out
 from ..._kernels.arrays import along
 from ..checks import require_same_type, require_tensors
 from ..layout import like_operands
+from ..shape.diagonals import diagonal
+from ..tensor.as_strided_resize import as_strided
 from .gather import check_range
+from .getitem_setitem import select
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
@@ -27,6 +30,7 @@ def _copy_of(input: Tensor) -> Tensor:
 
 
 def _replace(name: str, result: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:
+    """`view` calls no public op. Under `vmap`, one that went sample by sample would give a copy."""
     part = view(result)
     if part.shape != src.shape:
         raise RuntimeError(f"{name}: src has shape {list(src.shape)}, but the part to replace has {list(part.shape)}")
@@ -37,7 +41,7 @@ def _replace(name: str, result: Tensor, src: Tensor, view: Callable[[Tensor], Te
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
     """A copy with `src` in place of `input.select(dim, index)`."""
     require_tensors("select_scatter", input=input, src=src)
-    return _replace("select_scatter", _copy_of(input), src, lambda copy: copy.select(dim, index))
+    return _replace("select_scatter", _copy_of(input), src, lambda copy: select(copy, dim, index))
 
 
 def slice_scatter(
@@ -59,7 +63,7 @@ def slice_scatter(
 def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """A copy with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
     require_tensors("diagonal_scatter", input=input, src=src)
-    return _replace("diagonal_scatter", _copy_of(input), src, lambda copy: copy.diagonal(offset, dim1, dim2))
+    return _replace("diagonal_scatter", _copy_of(input), src, lambda copy: diagonal(copy, offset, dim1, dim2))
 
 
 def as_strided_scatter(
@@ -71,10 +75,10 @@ def as_strided_scatter(
     block = input.new_zeros(input.untyped_storage().nbytes() // input.itemsize)
     result, geometry = _copy_of(input), (input.shape, input.stride(), input.storage_offset())
     if result.stride() != input.stride():
-        return _replace("as_strided_scatter", result, src, lambda copy: copy.as_strided(size, stride, storage_offset))
+        return _replace("as_strided_scatter", result, src, lambda copy: as_strided(copy, size, stride, storage_offset))
     block.as_strided(*geometry).copy_(input)
     offset = input.storage_offset() if storage_offset is None else storage_offset
-    _replace("as_strided_scatter", block, src, lambda copy: copy.as_strided(size, stride, offset))
+    _replace("as_strided_scatter", block, src, lambda copy: as_strided(copy, size, stride, offset))
     return block.as_strided(*geometry)
 
 

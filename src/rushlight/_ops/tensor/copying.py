@@ -26,6 +26,7 @@ from ..._kernels.arrays import (
     is_channels_last,
     memory_order,
 )
+from ..._kernels.primitives import has_values
 from ..layout import stride_order, strides_of, suggests_channels_last
 from ..promotion import Operand, checked_number
 
@@ -61,6 +62,8 @@ def allocate(shape: tuple[int, ...], dtype: NumpyType, layout: memory_format, li
 def allocate_like(input: Tensor, dtype: NumpyType, layout: memory_format | None, device: Device = None) -> Tensor:
     array = input._array
     like = array if device is None else array_on(device)
+    if like is None and has_values(array):
+        like = array  # it is on the CPU already, and may be a batch of `vmap`
     if layout is not None and layout is not preserve_format:
         return allocate(array.shape, dtype, layout, like)
     if input._private or (array.flags.c_contiguous and not suggests_channels_last(input)):

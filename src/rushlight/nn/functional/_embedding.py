@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base import late
+from ..._base.interceptors import calls
+from ..._core.engine import TangentPass
 from ..._core.recording import record, require_tensor
 from ..._core.tensor_base import wrap
 from ..._kernels.along_axis import take
@@ -57,6 +59,9 @@ def _table_gradient(
     grad: Tensor, rows: Array, shape: Shape, padding_row: int | None, by_frequency: bool, sparse: bool
 ) -> Tensor:
     grad = grad.reshape(len(rows), shape[1])
+    if isinstance(calls.running, TangentPass):
+        # These options change the gradient alone. A tangent is looked up as the table is.
+        padding_row, by_frequency, sparse = None, False, False
     if sparse:
         return _sparse_gradient(grad, rows, shape, padding_row, by_frequency)
     total = _add_rows(widened(grad), rows, shape)

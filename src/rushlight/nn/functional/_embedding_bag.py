@@ -10,7 +10,7 @@ from ..._core.recording import needs_grad, record, require_tensor
 from ..._core.tensor_base import wrap
 from ..._kernels import sparse as sparse_kernels
 from ..._kernels.along_axis import take
-from ..._kernels.arrays import Array, cast, contiguous, wide_type, widen
+from ..._kernels.arrays import Array, contiguous, wide_type, widen
 from ..._kernels.primitives import has_values
 from ..._kernels.sorting import largest_in_bags
 from ..._ops.checks import require_same_type, require_tensors
@@ -133,7 +133,7 @@ def _bag_bounds(input: Tensor, offsets: Tensor | None, include_last_offset: bool
             f"{list(input.shape)} and offsets {None if offsets is None else list(offsets.shape)}"
         )
     _require_indices("embedding_bag", offsets, "offsets")
-    bounds = cast(offsets._array, np.dtype(np.int64)) if offsets.is_cpu else np.zeros(len(offsets), np.int64)
+    bounds = np.asarray(offsets._array, np.int64) if offsets.is_cpu else np.zeros(len(offsets), np.int64)
     if not include_last_offset:
         bounds = np.append(bounds, len(input) if len(bounds) else 0)
     if not len(bounds) or bounds[0] != 0 or bounds[-1] > len(input) or (bounds[1:] < bounds[:-1]).any():
