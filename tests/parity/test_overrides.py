@@ -41,6 +41,9 @@ def spying_class(library, calls):
 OPS = list(shared_ops())
 OPERATORS = [name for name in OPS if name.startswith("Tensor.__") and namespace(rushlight, name)._is_operator]
 
+# In PyTorch these call the tensor's method, which is what is reported.
+ASK_A_METHOD = {"nn.functional.sigmoid", "nn.functional.tanh"}
+
 
 def test_there_are_many():
     assert len(OPS) > 850
@@ -56,10 +59,10 @@ def test_subclass_and_unrelated_class_are_asked_once_about_the_function_itself(n
     for argument in spy, stranger:
         calls.clear()
         assert op(argument) == "answer"
-        [(func, types, args, _)] = calls
+        [(func, types, args, kwargs)] = calls
         assert func == (getattr(rushlight.Tensor, reported) if reported else op)
         assert types == (type(argument),)
-        assert args[0] is argument
+        assert (*args, *kwargs.values())[0] is argument
 
 
 @pytest.mark.parametrize(
@@ -75,6 +78,24 @@ def test_operator_is_reported_as_in_pytorch(name):
 
     assert reported(rushlight) <= reported(torch)
     assert reported(rushlight)
+
+
+@pytest.mark.parametrize("name", [name for name in OPS if name.startswith("nn.") and name not in ASK_A_METHOD])
+def test_arguments_of_a_functional_arrive_in_pytorchs_places(name):
+    def told(library):
+        calls = []
+        _, *others = inspect.signature(namespace(rushlight, name)).parameters.values()
+        spy = library.ones(2).as_subclass(spying_class(library, calls))
+        namespace(library, name)(
+            spy, *[spy if "Tensor" in each.annotation else 1 for each in others if each.default is each.empty]
+        )
+        [(_, _, args, kwargs)] = calls
+        return len(args), {key: None if value is spy else value for key, value in (kwargs or {}).items()}
+
+    (count, options), (expected_count, expected) = told(rushlight), told(torch)
+    if name == "nn.functional.l1_loss":
+        expected["weight"] = None  # PyTorch forgets to pass it on
+    assert (count, options) == (expected_count, expected)
 
 
 PROGRAMS = [

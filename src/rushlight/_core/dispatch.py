@@ -36,6 +36,16 @@ _COMPOSITES = frozenset({
 _CONVERSIONS = frozenset({"as_tensor", "asarray", "tensor"})
 # An op of these has other arguments or rules than one of the same name elsewhere.
 _QUALIFIED = ("autograd.", "fft.", "linalg.", "nn.init.", "sparse.", "special.")
+# PyTorch has these of `nn.functional` in C++, so their arguments reach `__torch_function__` as the caller gave them.
+_BUILT_IN = frozenset({
+    "adaptive_avg_pool1d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "bilinear", "celu_", "channel_shuffle", "conv1d",
+    "conv2d", "conv3d", "conv_tbc", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "cosine_similarity",
+    "elu_", "gelu", "hardshrink", "hardtanh_", "leaky_relu_", "linear", "logsigmoid", "one_hot", "pairwise_distance",
+    "pdist", "pixel_shuffle", "pixel_unshuffle", "prelu", "relu_", "rrelu_", "scaled_dot_product_attention", "selu_",
+    "softplus", "softshrink", "threshold_",
+})  # fmt: skip
+# These of `torch` are in Python there, and pass on their options as the rest of `nn.functional` does.
+_OPTIONS_BY_NAME = frozenset({"torch.cdist", "torch.norm", "torch.split", "torch.stft", "torch.tensordot"})
 _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 
 
@@ -126,6 +136,8 @@ def intercept(op: Op, args: Arguments, kwargs: Keywords) -> Any:
     overloaded = overloaded_arguments(asked)
     if not (overloaded or (calls.modes and calls.asks_modes)):
         return _run(op, len(calls.interceptors), args, _renamed(op, kwargs) if kwargs else kwargs)
+    if op._name in _OPTIONS_BY_NAME or (op._name.startswith("torch.nn.") and op._key not in _BUILT_IN):
+        args, kwargs = _with_options_by_name(op, args, kwargs)
     try:
         return ask_overrides(op._reported or op, overloaded, args, kwargs)
     except TypeError:
@@ -165,13 +177,26 @@ def _explain(op: Op, args: Arguments, kwargs: Keywords, error: BaseException) ->
 def _renamed(op: Op, kwargs: Keywords) -> Keywords:
     """An op that takes `dim` or `keepdim` also takes NumPy's name for it."""
     for alias, name in _NUMPY_NAMES.items():
-        if alias in kwargs and name in _parameters(op):
+        if alias in kwargs and name in _signature(op).parameters:
             if name in kwargs:
                 raise TypeError(f"{op.__name__}() got both {name}={kwargs[name]} and {alias}={kwargs[alias]}")
             kwargs = {name if key == alias else key: value for key, value in kwargs.items()}
     return kwargs
 
 
-@functools.cache  # a few names for each op
-def _parameters(op: Op) -> Collection[str]:
-    return tuple(inspect.signature(op.__wrapped__).parameters)
+def _with_options_by_name(op: Op, args: Arguments, kwargs: Keywords) -> tuple[Arguments, Keywords]:
+    """Overrides rely on this form: required arguments by position, except in `nn.init`, and every option by name."""
+    signature = _signature(op)
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError:
+        return args, kwargs  # NumPy's names, or a mistake for the op to report
+    bound.apply_defaults()
+    required = [name for name, each in signature.parameters.items() if each.default is each.empty]
+    by_position = () if op._key.startswith("nn.init.") else tuple(map(bound.arguments.pop, required))
+    return by_position, bound.arguments
+
+
+@functools.cache  # one for each op
+def _signature(op: Op) -> inspect.Signature:
+    return inspect.signature(op.__wrapped__)
