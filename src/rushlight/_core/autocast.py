@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import numpy as np
 
 from .._base import dtypes
 from .._base.interceptors import Proceed, add_interceptor, remove_interceptor
@@ -17,7 +19,7 @@ LOWER_PRECISION = frozenset({
     "__rmatmul__", "addbmm", "addmm", "baddbmm", "bmm", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_tbc",
     "conv_transpose2d", "conv_transpose3d", "einsum", "inner", "linalg.matmul", "linalg.multi_dot", "linalg.vecdot",
     "linear", "lstm", "matmul", "mm", "prelu", "rnn", "scaled_dot_product_attention", "sparse.addmm", "sparse.mm",
-    "tensordot",
+    "chain_matmul", "spmm", "tensordot",
 })  # fmt: skip
 # The arguments are cast to float32.
 FLOAT32 = frozenset({
@@ -38,14 +40,22 @@ FLOAT32 = frozenset({
     "fractional_max_pool2d", "fractional_max_pool2d_with_indices", "fractional_max_pool3d",
     "fractional_max_pool3d_with_indices", "adaptive_max_pool3d_with_indices", "linear_cross_entropy",
 })  # fmt: skip
+# The arguments are cast to float32 if one of them has that type. `cat` and `stack` promote by themselves.
+WIDEST = frozenset({"index_copy"})
 # In PyTorch these end in a product. Here only the result is rounded to the 16-bit type.
 LOWER_RESULT = frozenset({"affine_grid", "corrcoef", "cov", "linalg.matrix_power", "linalg.pinv", "matrix_power"})
+
+
+def _as_letters(labels: list[Any]) -> str:
+    return "".join("..." if label is ... else chr(ord("A") + label % 52) for label in labels)
 
 
 def _has_product(equation: Any, *operands: Any) -> bool:
     """Whether `einsum` sums over a dimension that two operands share."""
     if not isinstance(equation, str):
-        return len(operands) > 2
+        # Each operand is followed by a list of numbers, and the result's list may come last.
+        result = "" if len(operands) % 2 else f"->{_as_letters(operands[-1])}"
+        equation, operands = ",".join(map(_as_letters, operands[::2])) + result, (equation, *operands[1::2])
     sources, arrow, kept = equation.replace(" ", "").replace("...", ".").partition("->")
     labels: list[str] = []
     for term, operand in zip(
@@ -65,6 +75,7 @@ def _leaves_elements(a: Any, b: Any, dims: Any = 2) -> bool:
 
 # Some of those are composites in PyTorch, which reach an op with a rule only for these arguments.
 _ONLY_IF: dict[str, Callable[..., object]] = {
+    "chain_matmul": lambda *matrices: len(matrices) > 1,
     "einsum": _has_product,
     "inner": lambda input, other: min(input.ndim, other.ndim) > 0 and max(input.ndim, other.ndim) > 1,
     "interpolate": lambda input, size=None, scale_factor=None, mode="", *_, **__: mode == "area" and input.ndim == 5,
@@ -102,14 +113,19 @@ def cast(value: Any, dtype: dtypes.dtype) -> Any:
         return tensor.to(dtype) if is_eligible else tensor
     if type(value) in (tuple, list):
         return type(value)(cast(item, dtype) for item in value)
-    return {key: cast(item, dtype) for key, item in value.items()} if type(value) is dict else value
+    return {key: cast(item, dtype) for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
 def _cast_arguments(op: Op, proceed: Proceed, args: Arguments, kwargs: Keywords) -> Any:
     key = op._key
+    if key in WIDEST and kwargs.get("out") is None:
+        is_wide = any(getattr(each, "dtype", None) is dtypes.float32 for each in (*args, *kwargs.values()))
+        return proceed(*cast((args, kwargs), dtypes.float32)) if is_wide else proceed(args, kwargs)
     has_rule = key in LOWER_PRECISION or key in FLOAT32 or key in LOWER_RESULT
     if not has_rule or kwargs.get("out") is not None or not _applies(key, args, kwargs):
         return proceed(args, kwargs)
+    if op._is_operator and isinstance(args[-1], np.ndarray):
+        args = *args[:-1], OPS["torch.as_tensor"](args[-1])
     if key in LOWER_PRECISION or key in FLOAT32:
         args, kwargs = cast((args, kwargs), state.dtype if key in LOWER_PRECISION else dtypes.float32)
     result = proceed(args, kwargs)

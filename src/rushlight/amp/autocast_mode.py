@@ -34,7 +34,7 @@ class _Settings(threading.local):
 
     def __init__(self) -> None:
         # What held before each block that this thread is in.
-        self.outer: list[tuple[bool, dtypes.dtype, bool]] = []
+        self.outer: list[tuple[bool, dtypes.dtype, dtypes.dtype, bool]] = []
 
 
 _settings = _Settings()
@@ -117,7 +117,8 @@ class autocast(contextlib.ContextDecorator):
             raise ValueError(f"autocast needs a string such as `device.type`, but got {device_type!r}")
         if not is_autocast_available(device_type):
             raise RuntimeError(f"autocast does not support the device type {device_type!r}")
-        self.device, self.fast_dtype = device_type, dtype or get_autocast_dtype(device_type)
+        self.device = device_type
+        self.fast_dtype = dtypes.required("autocast", "dtype", dtype or get_autocast_dtype(device_type))
         if enabled and device_type == "cuda" and not cuda_is_cpu():
             warn("autocast was asked for 'cuda', but CUDA is not available, so it is off")
         if enabled and _is_cpu(device_type) and self.fast_dtype not in (dtypes.bfloat16, dtypes.float16):
@@ -126,15 +127,17 @@ class autocast(contextlib.ContextDecorator):
         self._enabled, self._cache_enabled = bool(enabled), cache_enabled
 
     def __enter__(self) -> Self:
-        _settings.outer.append((state.is_enabled, state.dtype, _settings.is_cache_enabled))
+        _settings.outer.append((state.is_enabled, state.dtype, _settings.gpu_dtype, _settings.is_cache_enabled))
         if _is_cpu(self.device):
             set_state(self._enabled, self.fast_dtype)
+        else:
+            _settings.gpu_dtype = self.fast_dtype
         if self._cache_enabled is not None:
             _settings.is_cache_enabled = self._cache_enabled
         return self
 
     def __exit__(self, *exception: object) -> None:
-        is_enabled, dtype, _settings.is_cache_enabled = _settings.outer.pop()
+        is_enabled, dtype, _settings.gpu_dtype, _settings.is_cache_enabled = _settings.outer.pop()
         set_state(is_enabled, dtype)
 
 

@@ -29,7 +29,7 @@ _STATE = {
 
 def _rounded(number: float | Tensor) -> float:
     """The scale is a float32, so that a run continues alike from either library's checkpoint."""
-    return float(tensor(float(number), dtype=float32))
+    return float(tensor(float(number), dtype=float32, device="cpu"))
 
 
 class GradScaler:
@@ -69,7 +69,7 @@ class GradScaler:
             return outputs
         if isinstance(outputs, Tensor):
             self._scale, self._has_scaled = _rounded(self._scale), True
-            return outputs * tensor(self._scale, dtype=float32)  # type: ignore[return-value]
+            return outputs * tensor(self._scale, dtype=float32, device=outputs.device)  # type: ignore[return-value]
         if isinstance(outputs, str) or not isinstance(outputs, Iterable):
             raise ValueError(f"scale() needs a tensor or an iterable of tensors, but got {outputs!r}")
         scaled: Any = map(self.scale, outputs)
@@ -104,8 +104,9 @@ class GradScaler:
             self.unscale_(optimizer)
         if self._finite[id(optimizer)] is None:
             raise AssertionError(f"no parameter of this {type(optimizer).__name__} has a gradient")
+        result = optimizer.step(*args, **kwargs) if self._finite[id(optimizer)] else None
         self._stepped.add(id(optimizer))
-        return optimizer.step(*args, **kwargs) if self._finite[id(optimizer)] else None
+        return result
 
     def update(self, new_scale: float | Tensor | None = None) -> None:
         """End an iteration: adapt the scale to how its steps went, or set it."""
