@@ -131,7 +131,7 @@ class profile(_profiler.profile):
         if self.current_action not in (ProfilerAction.RECORD, ProfilerAction.RECORD_AND_SAVE):
             self.stop()
             return
-        if self._undo is None and self.schedule and not self.acc_events:
+        if self._undo is None and not self.acc_events:
             self._clear()
         self._record()
         if self.schedule:
@@ -139,6 +139,7 @@ class profile(_profiler.profile):
 
     def stop(self) -> None:
         """End the cycle that is being recorded, if there is one."""
+        self._require_own_thread()
         self._end_step()
         if self._undo is not None:
             self._pause()

@@ -12,6 +12,13 @@ _FAMILIES = {"convolution": "conv", "transposed_convolution": "conv_transpose"}
 _SORT_KEYS = (
     "count", "cpu_memory_usage", "cpu_time", "cpu_time_total", "flops", "self_cpu_memory_usage", "self_cpu_time_total",
 )  # fmt: skip
+# Nothing runs on a device, so by these all rows tie, and stay in the order of their time on the CPU.
+_DEVICE_KEYS = frozenset(
+    f"{part}{device}_{figure}"
+    for part in ("", "self_")
+    for device in ("cuda", "device", "xpu")
+    for figure in ("time", "time_total", "memory_usage")
+)
 
 
 @dataclass
@@ -37,6 +44,10 @@ class Event:
     def cpu_time_total(self) -> float:
         return self.seconds * 1e6
 
+    @property
+    def self_cpu_time_total(self) -> float:
+        return (self.seconds - self.inner_seconds) * 1e6
+
     def as_trace(self, pid: int) -> dict[str, Any]:
         return {
             "ph": "X", "cat": "user_annotation" if self.is_section else "cpu_op", "pid": pid, "tid": 0,
@@ -47,6 +58,8 @@ class Event:
 
 class OpTime:
     """The calls of one op, and their seconds in each direction."""
+
+    device_time = device_time_total = self_device_time_total = device_memory_usage = self_device_memory_usage = 0
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self._events = events = list(events)
@@ -85,19 +98,39 @@ class Averages(list[OpTime]):
         )
         super().__init__([*self.ops.values(), *self.sections.values()])
 
-    def table(self, sort_by: str | None = None, row_limit: int = 30) -> str:
+    def total_average(self) -> OpTime:
+        """All ops as one row."""
+        return OpTime(event for row in self.ops.values() for event in row._events)
+
+    @property
+    def self_cpu_time_total(self) -> float:
+        return self.total_average().self_cpu_time_total
+
+    def table(
+        self,
+        sort_by: str | None = None,
+        row_limit: int = 30,
+        *,
+        max_name_column_width: int | None = None,
+        header: str | None = None,
+    ) -> str:
         """The ops that took longest, or that lead by another attribute such as "count". A limit of -1 shows all."""
+        sort_by = None if sort_by in _DEVICE_KEYS else sort_by
         if sort_by not in (None, *_SORT_KEYS):
             raise ValueError(f"sort_by must be one of {_SORT_KEYS}, but got {sort_by!r}")
         ranked = sorted(self.ops.items(), key=lambda item: -getattr(item[1], sort_by or "total"))
         rows = [*(ranked if row_limit < 0 else ranked[:row_limit])]
         rows += [(f"[{label}]", times) for label, times in self.sections.items()]
+        if (most := max_name_column_width) is not None:
+            rows = [(name if len(name) <= most else f"{name[: most - 3]}...", times) for name, times in rows]
         width = max([len(name) for name, _ in rows], default=2)
         extras = {"result MB": "cpu_memory_usage", "MFLOP": "flops"}
         extras = {title: name for title, name in extras.items() if any(getattr(row, name) for row in self)}
         lines = [
             f"{'op':{width}}    calls  forward ms  backward ms  share" + "".join(f"{title:>11}" for title in extras)
         ]
+        if header is not None:
+            lines.insert(0, header)
         for name, times in rows:
             milliseconds = f"{times.forward * 1e3:11.2f} {times.backward * 1e3:12.2f}"
             more = "".join(f"{getattr(times, each) / 1e6:11.2f}" for each in extras.values())

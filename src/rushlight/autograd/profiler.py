@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from .._base import late
 from .._base.interceptors import Proceed, add_interceptor, remove_interceptor
+from .._base.warning import warn
 from .._core.dispatch import Op
 from .._core.graph import Gradient, Node
 from .._core.makers import Makers
@@ -63,11 +64,14 @@ class profile(Observer):
         enabled: bool = True,
         *,
         activities: object = None,
+        use_cuda: bool = False,
         record_shapes: bool = False,
         profile_memory: bool = False,
         with_stack: bool = False,
         with_flops: bool = False,
     ) -> None:
+        if use_cuda:
+            warn("the profiler was asked to time CUDA, but there is only the CPU")
         self.enabled, self.record_shapes, self.profile_memory = enabled, record_shapes, profile_memory
         self.with_stack, self.with_flops = with_stack, with_flops
         self._prints = activities is None and not (record_shapes or profile_memory or with_stack or with_flops)
@@ -103,7 +107,12 @@ class profile(Observer):
         if self.with_flops:
             self._undo.enter_context(listening(self._count))
 
+    def _require_own_thread(self) -> None:
+        if self._undo is not None and threading.get_ident() != self._thread:
+            raise RuntimeError("a profile can be stopped only by the thread that started it")
+
     def _pause(self) -> None:
+        self._require_own_thread()
         if self._undo is not None:
             self._undo.close()
             self.seconds, self._undo = self.seconds + perf_counter() - self._entered, None
@@ -123,7 +132,8 @@ class profile(Observer):
     def _time_op(self, op: Op, proceed: Proceed, args: Arguments, kwargs: Keywords) -> Any:
         if self._op is not None or op._key in _QUERIES or op._key.endswith((".__get__", ".__set__")):
             return proceed(args, kwargs)
-        shapes = [list(each.shape) if isinstance(each, Tensor) else [] for each in args] if self.record_shapes else []
+        given = (*args, *kwargs.values())
+        shapes = [list(each.shape) if isinstance(each, Tensor) else [] for each in given] if self.record_shapes else []
         name = op._key.strip("_") if op._key.startswith("__") else op._key
         event = self._begin(_ENGINE if op._key in _BACKWARD else name, op._key in _BACKWARD)
         try:
@@ -132,7 +142,7 @@ class profile(Observer):
             self._end(event)
         event.input_shapes = shapes
         if self.profile_memory:
-            event.cpu_memory_usage = _new_bytes(result if isinstance(result, tuple) else (result,), args)
+            event.cpu_memory_usage = _new_bytes(result if isinstance(result, tuple) else (result,), given)
         return result
 
     def _count(self, primitive: Gate, args: Arguments, kwargs: Keywords) -> None:
@@ -177,6 +187,14 @@ class profile(Observer):
     def table(self, sort_by: str | None = None, row_limit: int = 30) -> str:
         """`key_averages().table()`."""
         return self.key_averages().table(sort_by, row_limit)
+
+    @property
+    def self_cpu_time_total(self) -> float:
+        return self.key_averages().self_cpu_time_total
+
+    def total_average(self) -> OpTime:
+        """All ops as one row."""
+        return self.key_averages().total_average()
 
     @property
     def ops(self) -> OpTimes:
@@ -231,9 +249,8 @@ class record_function(contextlib.ContextDecorator):
 
     def __exit__(self, *_exception: object) -> None:
         start = self._starts.pop()
-        for observer in observers:
-            if isinstance(observer, profile):
-                observer._events.append(Event(self.name, start, perf_counter() - start, is_section=True))
+        for observer in _recording():
+            observer._events.append(Event(self.name, start, perf_counter() - start, is_section=True))
 
 
 late.load_on_first_use(__name__)
