@@ -16,6 +16,14 @@ PROGRAMS = [
     "F.scaled_dot_product_attention(r(3, 5, 4), r(3, 7, 4), r(3, 7, 4))",
     "nn.Sequential(nn.Conv2d(3, 4, 3), nn.Sequential(nn.Flatten(), nn.Linear(16, 9)), nn.Linear(9, 2))(r(2, 3, 4, 4))",
     "nn.TransformerEncoderLayer(8, 2, 16)(r(5, 3, 8))", "nn.GRU(3, 4)(r(5, 2, 3), r(1, 2, 4))[0]",
+    "F.scaled_dot_product_attention(dropout_p=0.0, key=r(1, 2, 3, 4), value=r(1, 2, 3, 4), query=r(1, 2, 3, 4))",
+    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 5))",
+    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 4), r(3, 3))",
+    "F.linear(r(2, 3), r(3))", "lib.matmul(r(2, 3), other=r(3))",
+    "F.scaled_dot_product_attention(dropout_p=0.0, key=r(1, 2, 3, 4), value=r(1, 2, 3, 4), query=r(1, 2, 3, 4))",
+    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 5))",
+    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 4), r(3, 3))",
+    "F.linear(r(2, 3), r(3))", "lib.matmul(r(2, 3), other=r(3))",
 ]  # fmt: skip
 
 

@@ -55,6 +55,8 @@ class FlopCounterMode(Observer):
         self.flop_counts: defaultdict[str, defaultdict[str, int]] = defaultdict(lambda: defaultdict(int))
 
     def __enter__(self) -> Self:
+        if self in observers:
+            raise RuntimeError("this FlopCounterMode is already counting; make another for the inner block")
         self.flop_counts.clear()
         self._thread, self._names = threading.get_ident(), dict[Module, str]()
         self._places = [_Place((_ALL,))]
@@ -146,9 +148,17 @@ class FlopCounterMode(Observer):
 def _is_left_out(key: str, args: Arguments, kwargs: Keywords) -> bool:
     if key == "scaled_dot_product_attention":
         # What PyTorch gives to its fused kernel for CPUs.
-        query, dropout = (*args, *kwargs.values())[0], args[4] if len(args) > 4 else kwargs.get("dropout_p")
-        return query.is_cpu and query.ndim == 4 and not dropout
-    return key in _NOT_COUNTED or (key == "matmul" and len(args) > 1 and getattr(args[1], "ndim", 0) == 1)
+        given = dict(zip(("query", "key", "value", "attn_mask", "dropout_p"), args, strict=False)) | kwargs
+        query, value = given.get("query"), given.get("value")
+        if not (isinstance(query, Tensor) and isinstance(value, Tensor)):
+            return False  # the op itself says what is wrong
+        is_learned = getattr(given.get("attn_mask"), "requires_grad", False)
+        has_one_width = query.shape[-1:] == value.shape[-1:]
+        return query.is_cpu and query.ndim == 4 and has_one_width and not (given.get("dropout_p") or is_learned)
+    if key in ("linear", "matmul"):
+        # With a vector on the right, these are `mv` or `dot`.
+        return getattr(args[1] if len(args) > 1 else kwargs.get("other", kwargs.get("weight")), "ndim", 0) == 1
+    return key in _NOT_COUNTED
 
 
 def _operator(primitive: Any, args: Arguments, place: _Place) -> str:
