@@ -71,12 +71,13 @@ class _BufferMeta(type):
 
 
 class Buffer(Tensor, metaclass=_BufferMeta):
-    """A plain tensor, marked so that assigning it to a module's attribute calls `register_buffer`."""
+    """A tensor, marked so that assigning it to a module's attribute calls `register_buffer`."""
 
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
-        result: Self = _alias("Buffer", data, Tensor)
+        is_subclass = isinstance(data, Tensor) and overloaded_arguments([data])
+        result: Self = data.detach() if is_subclass else _alias("Buffer", data, Tensor)  # type: ignore[assignment,union-attr]
         result._requires_grad = data is not None and data.requires_grad
         result.__dict__.update(persistent=persistent, _is_buffer=True)
         return result

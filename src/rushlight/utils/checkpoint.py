@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .._base.devices import get_default_device
-from .._base.interceptors import calls
+from .._base.interceptors import calls, watchers
 from .._base.nested import instances_in
 from .._core import autocast
 from .._core.generator import get_rng_state, set_rng_state
@@ -104,8 +104,8 @@ class _Replay:
         self.random_state = get_rng_state() if preserve_rng_state else None
         self.autocast = autocast.state.is_enabled, autocast.state.dtype
         self.device = get_default_device()
-        # `backward` of a subclass runs inside its `__torch_function__`, where results would no longer get its class.
-        self.asks_subclasses = calls.asks_subclasses
+        # `backward` runs inside the `__torch_function__` of a mode or a subclass, where that one is no longer asked.
+        self.overrides = {name: getattr(calls, name) for name in ("modes", "asks_modes", "asks_subclasses")}
         self.outline: list[object] = []
         self.values: dict[int, _Saved] | None = None
 
@@ -126,8 +126,12 @@ class _Replay:
             autocast.set_state(*self.autocast)
             if self.device is not get_default_device():
                 undo.enter_context(self.device)
-            undo.callback(setattr, calls, "asks_subclasses", calls.asks_subclasses)
-            calls.asks_subclasses = self.asks_subclasses
+            for name, value in self.overrides.items():
+                undo.callback(setattr, calls, name, getattr(calls, name))
+                setattr(calls, name, value)
+            if calls.modes:
+                watchers.append(None)
+                undo.callback(watchers.pop)
             if self.random_state is not None:
                 set_rng_state(self.random_state)
             _, nodes = _traced(self.call)
