@@ -44,6 +44,18 @@ OPERATORS = [name for name in OPS if name.startswith("Tensor.__") and namespace(
 # In PyTorch these call the tensor's method, which is what is reported.
 ASK_A_METHOD = {"nn.functional.sigmoid", "nn.functional.tanh"}
 
+IN_PYTHON = [
+    "cdist",
+    "norm",
+    "split",
+    "stft",
+    "unique",
+    "Tensor.backward",
+    "Tensor.norm",
+    "Tensor.split",
+    "Tensor.unique",
+]
+
 
 def test_there_are_many():
     assert len(OPS) > 850
@@ -80,7 +92,9 @@ def test_operator_is_reported_as_in_pytorch(name):
     assert reported(rushlight)
 
 
-@pytest.mark.parametrize("name", [name for name in OPS if name.startswith("nn.") and name not in ASK_A_METHOD])
+@pytest.mark.parametrize(
+    "name", [name for name in OPS if name.startswith("nn.") and name not in ASK_A_METHOD] + IN_PYTHON
+)
 def test_arguments_of_a_functional_arrive_in_pytorchs_places(name):
     def told(library):
         calls = []

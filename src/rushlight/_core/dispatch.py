@@ -44,8 +44,11 @@ _BUILT_IN = frozenset({
     "pdist", "pixel_shuffle", "pixel_unshuffle", "prelu", "relu_", "rrelu_", "scaled_dot_product_attention", "selu_",
     "softplus", "softshrink", "threshold_",
 })  # fmt: skip
-# These of `torch` are in Python there, and pass on their options as the rest of `nn.functional` does.
-_OPTIONS_BY_NAME = frozenset({"torch.cdist", "torch.norm", "torch.split", "torch.stft", "torch.tensordot"})
+# These are in Python there, and pass on their options as the rest of `nn.functional` does.
+_OPTIONS_BY_NAME = frozenset({
+    "torch.cdist", "torch.norm", "torch.split", "torch.stft", "torch.tensordot", "torch.unique",
+    "torch.Tensor.backward", "torch.Tensor.norm", "torch.Tensor.split", "torch.Tensor.unique",
+})  # fmt: skip
 _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 
 
