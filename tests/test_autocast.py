@@ -1,7 +1,6 @@
 """Autocast's state, and what follows it. tests/parity/test_autocast.py checks each op's rule."""
 
 import collections
-import collections
 import threading
 
 import pytest
@@ -93,62 +92,6 @@ def test_a_checkpoint_runs_again_under_the_autocast_of_its_first_run():
     plain, again = (torch.autograd.grad(each.sum(), layer.weight)[0] for each in results)
     assert torch.equal(plain, again)
     assert not torch.is_autocast_enabled("cpu")
-
-
-@pytest.mark.parametrize(("target", "source"), [(X, X.bfloat16()), (X.bfloat16(), X)])
-def test_index_copy_takes_the_wider_type(target, source):
-    with torch.autocast("cpu"):
-        result = target.index_copy(0, torch.tensor([1]), 3 * source[:1])
-        assert X.bfloat16().index_copy(0, torch.tensor([1, 0]), X.bfloat16()).dtype is torch.bfloat16
-    assert (result.dtype, result.tolist()) == (torch.float32, [[1, 1], [3, 3]])
-
-
-@pytest.mark.parametrize(
-    ("product", "dtype"),
-    [
-        (lambda: torch.chain_matmul(X, X, X), torch.bfloat16),
-        (lambda: torch.chain_matmul(X), torch.float32),
-        (lambda: torch.spmm(X.to_sparse(), X), torch.bfloat16),
-        (lambda: X.numpy() @ X, torch.bfloat16),
-        (lambda: X @ X.numpy(), torch.bfloat16),
-        (lambda: torch.einsum(X, [0, 1], X, [2, 1]), torch.bfloat16),
-        (lambda: torch.einsum(X, [..., 1], X, [..., 1], [...]), torch.bfloat16),
-        (lambda: torch.einsum(X, [0, 1], X, [0, 1], [0, 1]), torch.float32),
-        (lambda: torch.einsum(X, [0, 1], X, [2, 3]), torch.float32),
-    ],
-)
-def test_other_spellings_of_a_product(product, dtype):
-    with torch.autocast("cpu"):
-        assert product().dtype is dtype
-
-
-def test_custom_fwd_casts_inside_any_mapping():
-    forward = torch.amp.custom_fwd(lambda _ctx, x: x["a"].dtype, device_type="cpu", cast_inputs=torch.float32)
-    with torch.autocast("cpu"):
-        assert forward(torch.autograd.function.FunctionCtx(), collections.OrderedDict(a=X.bfloat16())) is torch.float32
-
-
-def test_a_block_for_cuda_tells_its_type():
-    with torch.autocast("cuda", torch.bfloat16, enabled=False):
-        assert torch.get_autocast_dtype("cuda") is torch.bfloat16
-    assert torch.get_autocast_dtype("cuda") is torch.float16
-
-
-def test_a_type_that_is_no_dtype_is_refused():
-    with pytest.raises(TypeError, match="bf16"):
-        torch.autocast("cpu", "bf16")
-
-
-def test_a_scaler_ignores_the_default_device_and_can_repeat_a_step_that_raised():
-    weight, scaler = nn.Parameter(torch.ones(1)), torch.amp.GradScaler("cpu")
-    optimizer = torch.optim.SGD([weight], 0.25)
-    with torch.device("meta"):
-        scaler.scale(weight.sum()).backward()
-        with optimizer.register_step_pre_hook(lambda *_: 1 / 0), pytest.raises(ZeroDivisionError):
-            scaler.step(optimizer)
-        scaler.step(optimizer)
-        scaler.update()
-    assert weight.item() == 0.75
 
 
 @pytest.mark.parametrize(("target", "source"), [(X, X.bfloat16()), (X.bfloat16(), X)])

@@ -1,7 +1,6 @@
 import gzip
 import json
 import threading
-import threading
 
 import pytest
 
@@ -100,61 +99,6 @@ def test_a_sparse_result_counts_the_bytes_of_its_values():
     with torch.profiler.profile(profile_memory=True) as recorded:
         sparse * 2
     assert [event.cpu_memory_usage for event in recorded.key_averages()] == [400]
-
-
-def in_another_thread(work):
-    thread = threading.Thread(target=work)
-    thread.start()
-    thread.join()
-
-
-@pytest.mark.parametrize(("accumulate", "count"), [(False, 1), (True, 2)])
-def test_a_second_start_begins_afresh(accumulate, count):
-    recorded = profiler.profile(activities=[], acc_events=accumulate)
-    for _ in range(2):
-        with recorded:
-            torch.ones(1)
-            recorded.step()
-    assert recorded.ops["ones"].count == count
-
-
-def test_the_sections_of_another_thread_are_left_out():
-    with profiler.profile(activities=[]) as recorded, profiler.record_function("mine"):
-        in_another_thread(profiler.record_function("other")(list))
-    assert list(recorded.sections) == ["mine"]
-
-
-def test_another_thread_cannot_stop_it():
-    def stop():
-        with pytest.raises(RuntimeError, match="thread") as caught:
-            recorded.stop()
-        refusals.append(caught)
-
-    refusals = []
-    with profiler.profile(activities=[]) as recorded:
-        in_another_thread(stop)
-        torch.ones(1)
-    assert len(refusals) == recorded.ops["ones"].count == 1
-    assert not torch._base.interceptors.watchers
-
-
-def test_tensors_given_by_keyword_have_shapes_and_are_not_new_memory():
-    x = torch.ones(2, 3)
-    with profiler.profile(record_shapes=True, profile_memory=True) as recorded:
-        torch.transpose(input=x, dim0=0, dim1=1)
-    assert [(each.input_shapes, each.cpu_memory_usage) for each in recorded.events()] == [([[2, 3], [], []], 0)]
-
-
-def test_totals_and_the_options_of_a_table():
-    with torch.autograd.profiler.profile(use_cuda=False, record_shapes=True) as recorded, profiler.record_function("s"):
-        torch.ones(3).logcumsumexp(0)
-    rows = recorded.key_averages()
-    total = sum(each.self_cpu_time_total for each in recorded.events() if not each.is_section)
-    assert rows.self_cpu_time_total == pytest.approx(total) == recorded.self_cpu_time_total
-    assert rows.total_average().count == 2
-    table = rows.table(sort_by="cuda_time_total", header="Title", max_name_column_width=8)
-    assert table.startswith("Title\n")
-    assert "logcu... " in table
 
 
 def in_another_thread(work):

@@ -17,8 +17,6 @@ from rushlight._kernels import gate, matmul
 from rushlight._kernels.primitives import listening, primitive
 from rushlight.utils.checkpoint import checkpoint
 from rushlight.utils.flop_counter import FlopCounterMode
-from rushlight.utils.checkpoint import checkpoint
-from rushlight.utils.flop_counter import FlopCounterMode
 
 
 class Log(torch.overrides.TorchFunctionMode):
@@ -212,31 +210,6 @@ def test_a_mode_finds_the_options_of_a_functional_by_name():
         assert torch.nn.Dropout(1.0)(torch.ones(2)).tolist() == [1, 1]
 
 
-@pytest.mark.parametrize("backward_inside", [False, True])
-def test_a_checkpoint_runs_again_under_the_modes_of_its_first_run(backward_inside):
-    class Triple(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, func, types, args=(), kwargs=None):
-            return func(args[0], 3.0) if func is torch.mul else func(*args, **(kwargs or {}))
-
-    x = torch.ones(1, requires_grad=True)
-    with Triple():
-        y = checkpoint(lambda x: torch.mul(x, 2.0).square(), x)
-        if backward_inside:
-            y.backward()
-    if not backward_inside:
-        y.backward()
-    assert (y.item(), x.grad.item(), watchers, calls.modes) == (9, 18, [], ())
-
-
-def test_a_buffer_keeps_the_class_of_its_data():
-    kind, module = type("Kind", (torch.Tensor,), {}), torch.nn.Module()
-    module.mean = torch.nn.Buffer(torch.ones(1).as_subclass(kind))
-    assert [type(each) for each in module.buffers()] == [kind]
-
-
-def test_a_flop_counter_that_is_running_cannot_be_entered():
-    with FlopCounterMode(display=False) as counter:
-        torch.ones(1, 2) @ torch.ones(2, 1)
-        with pytest.raises(RuntimeError, match="already"):
-            counter.__enter__()
-    assert (counter.get_total_flops(), watchers) == (4, [])
+def test_a_sparse_tensor_cannot_take_a_subclass():
+    with pytest.raises(NotImplementedError, match=r"sparse.*Kind"):
+        torch.eye(2).as_subclass(type("Kind", (torch.Tensor,), {})).to_sparse()

@@ -20,10 +20,6 @@ PROGRAMS = [
     "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 5))",
     "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 4), r(3, 3))",
     "F.linear(r(2, 3), r(3))", "lib.matmul(r(2, 3), other=r(3))",
-    "F.scaled_dot_product_attention(dropout_p=0.0, key=r(1, 2, 3, 4), value=r(1, 2, 3, 4), query=r(1, 2, 3, 4))",
-    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 5))",
-    "F.scaled_dot_product_attention(r(1, 2, 3, 4), r(1, 2, 3, 4), r(1, 2, 3, 4), r(3, 3))",
-    "F.linear(r(2, 3), r(3))", "lib.matmul(r(2, 3), other=r(3))",
 ]  # fmt: skip
 
 

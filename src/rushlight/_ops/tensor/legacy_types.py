@@ -10,6 +10,7 @@ from ..._base import dtypes
 from ..._base.devices import Device, require_cpu, require_cuda
 from ..._core.recording import identity, require_tensor
 from ..._core.shapes import Size
+from ..._core.sparse_array import is_sparse
 from ..._core.tensor_base import TensorBase, settle, wrap_shared
 from ..._core.torch_dispatch import require_no_dispatch
 from ..._core.views import record_view
@@ -131,6 +132,8 @@ def set_default_tensor_type(t: type | str, /) -> None:
 def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
     """The same memory and history as an instance of a subclass."""
     require_no_dispatch(cls)
+    if is_sparse(self):
+        raise NotImplementedError(f"a sparse tensor cannot become an instance of {cls.__name__}")
     result = record_view("AliasBackward0", settle(self).view(), (self, identity))
     result.__class__ = cls
     return result
