@@ -108,9 +108,8 @@ def _class_loss(level: Level, scores: Any, labels: Any, weights: Any, ignored: i
         return cast(sums[1, 0], scores.dtype), terms
     # Where every label is ignored, the mean is NaN and its gradient zero.
     total = -sums[0, 0]
-    return cast(evaluate(np.divide, (sums[1, 0], total)), scores.dtype), evaluate(
-        np.divide, (terms, total + (total == 0))
-    )
+    mean = cast(evaluate(np.divide, (sums[1, 0], total)), scores.dtype)
+    return mean, evaluate(np.divide, (terms, total + (total == 0)))
 
 
 @RULES.of(class_loss.gradient)

@@ -314,10 +314,8 @@ def storage_type(self: Tensor) -> StorageType:
 def is_set_to(self: Tensor, tensor: Tensor) -> bool:
     """Whether both are the same elements of the same memory, with the same shape and strides."""
     require_tensor("is_set_to", tensor, "tensor")
-    return address(settle(self)) == address(settle(tensor)) and (self.shape, self.stride()) == (
-        tensor.shape,
-        tensor.stride(),
-    )
+    starts_alike = address(settle(self)) == address(settle(tensor))
+    return starts_alike and self.shape == tensor.shape and self.stride() == tensor.stride()
 
 
 def set_(
