@@ -164,7 +164,7 @@ Index one_category(Source& source, const Weight* weights, Index count) {
 // Each result is convert(words), of as many words as it is wide.
 template <class Result, class Convert>
 void from_words(Twister& twister, Index count, Result* out, const Convert& convert) {
-  constexpr Index kAtOnce = 1024, kWordsEach = sizeof(Result) / sizeof(std::uint32_t);
+  constexpr Index kWordsEach = sizeof(Result) / sizeof(std::uint32_t), kAtOnce = 4096 / kWordsEach;
   std::uint32_t words[kAtOnce * kWordsEach];
   for (Index first = 0; first < count; first += kAtOnce) {
     const Index taken = std::min(kAtOnce, count - first);

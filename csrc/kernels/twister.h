@@ -1,50 +1,80 @@
-// The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998), in loops that the compiler
-// vectorises.
+// The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998).
 #pragma once
 
+#include "simd/lanes.h"
 #include "work.h"
 
 namespace rushlight::RUSHLIGHT_ISA {
 
 using Word = std::uint32_t;
+using Words = Word __attribute__((vector_size(kVectorBytes)));
 
-inline void twist(Word* words) {
-  constexpr int kAhead = 397, kBehind = kTwisterWords - kAhead, kLast = kTwisterWords - 1;
-  const auto mixed = [](Word high, Word low, Word far) INLINE_LAMBDA {
-    return far ^ (((high & 0x80000000) | (low & 0x7fffffff)) >> 1) ^ (-(low & 1) & 0x9908b0df);
-  };
-  for (int i = 0; i < kBehind; ++i) words[i] = mixed(words[i], words[i + 1], words[i + kAhead]);
-  for (int i = kBehind; i < kLast; ++i)
-    words[i] = mixed(words[i], words[i + 1], words[i - kBehind]);
-  words[kLast] = mixed(words[kLast], words[0], words[kLast - kBehind]);
+ALWAYS_INLINE Words load_words(const Word* source, Index count = kLanes) {
+  return Words(load(reinterpret_cast<const Real*>(source), count));
 }
 
-ALWAYS_INLINE Word tempered(Word word) {
+ALWAYS_INLINE void store_words(Word* target, Words words) {
+  store(reinterpret_cast<Real*>(target), Vector(words));
+}
+
+// The state is the latest block of one long sequence, in which each word follows from three earlier
+// ones. Written out as that sequence, the recurrence never wraps round, and takes whole vectors.
+inline void extend(Word* sequence, Index count) {
+  for (Word* at = sequence; at < sequence + count; at += kLanes) {
+    const Words high = load_words(at), low = load_words(at + 1), far = load_words(at + 397);
+    const Words joined = (high & 0x80000000) | (low & 0x7fffffff);
+    store_words(at + kTwisterWords, far ^ (joined >> 1) ^ (-(low & 1) & 0x9908b0df));
+  }
+}
+
+template <class WordOrWords>
+ALWAYS_INLINE WordOrWords tempered(WordOrWords word) {
   word ^= word >> 11;
   word ^= (word << 7) & 0x9d2c5680;
   word ^= (word << 15) & 0xefc60000;
   return word ^ (word >> 18);
 }
 
-template <bool Tempers>
-void next_words(Twister& twister, Index count, Word* out) {
-  while (count > 0) {
-    if (twister.used >= kTwisterWords) {
-      twist(twister.words);
-      twister.used = 0;
+inline void copy_block(Word* target, const Word* source) {
+  for (Index i = 0; i < kTwisterWords; i += kLanes) store_words(target + i, load_words(source + i));
+}
+
+// So many stay in the first cache.
+constexpr Index kRunWords = 8 * kTwisterWords;
+
+// Calls use(words, range) for runs of `count` draws, which each take `width` untempered words.
+template <class Use>
+ALWAYS_INLINE void for_each_run(Twister& twister, Index count, Index width, const Use& use) {
+  alignas(kVectorBytes) Word sequence[kRunWords];
+  const Word* block = twister.words;
+  for (Index first = 0; first < count;) {
+    const Index start = min(twister.used, kTwisterWords);
+    const Index taken = min(count - first, (kRunWords - start) / width);
+    const Index end = start + taken * width, added = (end - 1) / kTwisterWords * kTwisterWords;
+    if (added > 0) {
+      copy_block(sequence, block);
+      extend(sequence, added);
     }
-    const Index taken = min(count, kTwisterWords - twister.used);
-    const Word* source = twister.words + twister.used;
-    for (Index i = 0; i < taken; ++i) out[i] = Tempers ? tempered(source[i]) : source[i];
-    twister.used += taken;
-    out += taken;
-    count -= taken;
+    use((added > 0 ? sequence : block) + start, Range{first, taken});
+    if (added > 0) block = sequence + added;
+    twister.used = static_cast<Word>(end - added);
+    first += taken;
   }
+  if (block != twister.words) copy_block(twister.words, block);
 }
 
 inline void random_words(Twister& twister, Index count, Word* out) {
-  next_words<true>(twister, count, out);
+  for_each_run(twister, count, 1, [=](const Word* words, Range run) INLINE_LAMBDA {
+    const Index whole = run.count / kLanes * kLanes;
+    for (Index i = 0; i < whole; i += kLanes)
+      store_words(out + run.first + i, tempered(load_words(words + i)));
+    for (Index i = whole; i < run.count; ++i) out[run.first + i] = tempered(words[i]);
+  });
 }
+
+struct EvenLanes {
+  static constexpr int from(int i) { return 2 * i; }
+};
 
 // `kept` where the low 53 bits of two words, the high one first, are below the threshold; else
 // zero.
@@ -52,25 +82,25 @@ inline void random_mask(Twister& twister, Index count, std::uint64_t threshold, 
                         float* out) {
   const auto high_limit = static_cast<std::int32_t>(threshold >> 32);
   const auto low_limit = static_cast<Word>(threshold);
-  constexpr Index kAtOnce = 1024;
-  Word words[2 * kAtOnce];
-  for (Index first = 0; first < count; first += kAtOnce) {
-    const Index taken = min(kAtOnce, count - first);
-    next_words<false>(twister, 2 * taken, words);
-    const auto high = [&](Index i) INLINE_LAMBDA {
-      return static_cast<std::int32_t>(tempered(words[2 * i]) & 0x1fffff);
-    };
+  for_each_run(twister, count, 2, [=](const Word* words, Range run) INLINE_LAMBDA {
+    Integers ties{};
+    for_each_vector(run.count, [&](Index i, Index lanes) INLINE_LAMBDA {
+      const Word* pairs = words + 2 * i;
+      const Words first = load_words(pairs, 2 * lanes);
+      const Words second =
+          2 * lanes > kLanes ? load_words(pairs + kLanes, 2 * lanes - kLanes) : Words{};
+      const auto evens = Words(shuffle<EvenLanes>(Vector(first), Vector(second)));
+      const auto high = Integers(tempered(evens) & 0x1fffff);
+      store(out + run.first + i, high < high_limit ? broadcast(kept) : Vector{}, lanes);
+      ties |= high == high_limit;
+    });
     // The low word decides once in two million draws, so only then is it tempered.
-    int ties = 0;
-    for (Index i = 0; i < taken; ++i) {
-      const std::int32_t own = high(i);
-      out[first + i] = own < high_limit ? kept : 0;
-      ties += own == high_limit;
+    if (!any(ties)) return;
+    for (Index i = 0; i < run.count; ++i) {
+      const bool is_tie = (tempered(words[2 * i]) & 0x1fffff) == threshold >> 32;
+      if (is_tie && tempered(words[2 * i + 1]) < low_limit) out[run.first + i] = kept;
     }
-    for (Index i = 0; ties > 0 && i < taken; ++i) {
-      if (high(i) == high_limit && tempered(words[2 * i + 1]) < low_limit) out[first + i] = kept;
-    }
-  }
+  });
 }
 
 // The numbers below `count`, after a forward Fisher-Yates shuffle.

@@ -12,14 +12,16 @@ from rushlight._kernels import twister
 def test_twister_gives_the_words_of_numpys_generator(kernels):
     _kernels.select(kernels)
     state, reference = twister.seeded(5489), np.random.RandomState(5489)
-    for count in (1, 623, 0, 624, 2001):
+    for count in (1, 623, 0, 624, 2001, 7, 4992, 12_345):
         np.testing.assert_array_equal(twister.words(state, count), reference.randint(0, 2**32, count, np.uint32))
         uniform = reference.randint(0, 2**64, count, np.uint64) & (2**53 - 1)
-        for threshold in (0, 2**53, *map(int, uniform[:1]), *(int(u) + 1 for u in uniform[:1])):
-            np.testing.assert_array_equal(
-                twister.mask(state.copy(), count, threshold, 2.5), 2.5 * (uniform < threshold)
-            )
+        ties = [int(each) + above for each in (*uniform[:1], *uniform[-1:]) for above in (0, 1)]
+        for threshold in (0, 2**53, *ties):
+            mask = twister.mask(after_mask := state.copy(), count, threshold, 2.5)
+            np.testing.assert_array_equal(mask, 2.5 * (uniform < threshold))
         np.testing.assert_array_equal(twister.double_words(state, count) & (2**53 - 1), uniform)
+        _, words, position, *_ = reference.get_state()
+        assert state.tolist() == after_mask.tolist() == [*words, position]
 
 
 def with_each(kernels, draw):
