@@ -25,15 +25,15 @@ void for_each_strip(Around shape, Index cost, const Body& body) {
 
 // So few totals stay in registers. Two are the parts of a complex number.
 template <int Inner, class Float, class Join>
-void scan_rows(const Float* input, Around shape, bool from_end, Index cost, Join join, Float* out) {
+void scan_rows(const Float* input, Around shape, bool from_end, Index cost, Join join,
+               double identity, Float* out) {
   const Index count = shape.count, step = from_end ? -Inner : Inner;
   in_parts(shape.outer, tasks_worth(cost * shape.outer * count), [=](Index row, Index end) {
     for (; row < end; ++row) {
       Index at = (row * count + (from_end ? count - 1 : 0)) * Inner;
       double totals[Inner];
-      for (int c = 0; c < Inner; ++c) totals[c] = out[at + c] = input[at + c];
-      for (Index i = 1; i < count; ++i) {
-        at += step;
+      std::fill_n(totals, Inner, identity);
+      for (Index i = 0; i < count; ++i, at += step) {
         for (int c = 0; c < Inner; ++c)
           out[at + c] = static_cast<Float>(totals[c] = join(totals[c], input[at + c]));
       }
@@ -42,15 +42,16 @@ void scan_rows(const Float* input, Around shape, bool from_end, Index cost, Join
 }
 
 template <class Float, class Join>
-void scan_with(const Float* input, Around shape, bool from_end, Index cost, Join join, Float* out) {
+void scan_with(const Float* input, Around shape, bool from_end, Index cost, Join join,
+               double identity, Float* out) {
   const Index count = shape.count, inner = shape.inner, step = from_end ? -inner : inner;
-  if (inner == 1) return scan_rows<1>(input, shape, from_end, cost, join, out);
-  if (inner == 2) return scan_rows<2>(input, shape, from_end, cost, join, out);
+  if (inner == 1) return scan_rows<1>(input, shape, from_end, cost, join, identity, out);
+  if (inner == 2) return scan_rows<2>(input, shape, from_end, cost, join, identity, out);
   for_each_strip(shape, cost, [=](Index outer, Index column, Index width) {
     const Index start = (outer * count + (from_end ? count - 1 : 0)) * inner + column;
     double totals[kStripColumns];
-    for (Index c = 0; c < width; ++c) totals[c] = out[start + c] = input[start + c];
-    for (Index i = 1, at = start + step; i < count; ++i, at += step) {
+    std::fill_n(totals, width, identity);
+    for (Index i = 0, at = start; i < count; ++i, at += step) {
       for (Index c = 0; c < width; ++c)
         out[at + c] = static_cast<Float>(totals[c] = join(totals[c], input[at + c]));
     }
@@ -96,12 +97,12 @@ template <class Number>
 
 template <class Float>
 void scan(const Float* input, Around shape, Running join, bool from_end, Float* out) {
-  const auto with = [=](Index cost, auto function) {
-    scan_with(input, shape, from_end, cost, function, out);
+  const auto with = [=](Index cost, double identity, auto function) {
+    scan_with(input, shape, from_end, cost, function, identity, out);
   };
-  if (join == Running::sum) return with(2, [](double a, double b) { return a + b; });
-  if (join == Running::product) return with(2, [](double a, double b) { return a * b; });
-  with(32, add_exponentials);
+  if (join == Running::sum) return with(2, 0, [](double a, double b) { return a + b; });
+  if (join == Running::product) return with(2, 1, [](double a, double b) { return a * b; });
+  with(32, -INFINITY, add_exponentials);
 }
 
 template void scan(const float*, Around, Running, bool, float*);

@@ -83,3 +83,14 @@ def test_class_losses(rows, classes, reduction, weighted):
         return [each.detach().numpy() for loss in losses for each in (loss, *torch.autograd.grad(loss.sum(), x))]
 
     assert_matches_twin(everything, random_array(0, rows, classes), np.exp(random_array(1, classes)))
+
+
+@pytest.mark.parametrize("kernels", _kernels.instruction_sets())
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_a_scan_starts_from_its_identity(kernels, columns):
+    _kernels.select(kernels)
+    x = torch.tensor([[-0.0], [-np.inf], [np.nan]]).repeat(1, columns)
+    for scan, sign in (torch.cumsum, False), (torch.logcumsumexp, False), (torch.cumprod, True):
+        assert scan(x, 0)[0].signbit().tolist() == [sign] * columns
+        for first in x[1:2], -x[1:2], x[2:]:
+            torch.testing.assert_close(scan(first, 0), first, equal_nan=True)

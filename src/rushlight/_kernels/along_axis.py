@@ -63,6 +63,8 @@ def accumulate(join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array
 def _accumulate_in(dtype: NumpyType, join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
     totals, direction = empty(array.shape, dtype), along(axis, _BACKWARDS if from_end else _FORWARDS)
     quiet().run(join.accumulate, array[direction], axis, dtype, totals[direction])
+    if join is not np.multiply and dtype.kind in "fc":
+        totals += 0  # NumPy starts from the first element and not from zero, which would keep the sign of -0.0
     return totals
 
 
