@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import rushlight as torch
 from rushlight.utils.data import DataLoader, dataloader
 from tests.support.programs import output_of
@@ -63,3 +65,41 @@ except ImportError as error:
     print("not supported yet" in str(error))
 """
     assert output_of(script, tmp_path) == ["rushlight True True", "True"]
+
+
+def test_a_mode_skips_initialisation_by_the_name_of_its_module(tmp_path):
+    script = """
+import pickle
+import torch
+from torch import nn
+
+class Skip(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            print(func.__name__)
+            return kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+with Skip():
+    nn.Linear(2, 2), nn.Embedding(2, 2)
+    print(nn.BatchNorm1d(2).running_var.tolist(), nn.init.xavier_normal_(torch.zeros(2, 2)).all().item())
+print(b"torch" in pickle.dumps(nn.init.normal_), pickle.loads(pickle.dumps(nn.init.normal_)) is nn.init.normal_)
+"""
+    assert output_of(script, tmp_path) == ["kaiming_uniform_", "uniform_", "normal_", "[1.0, 1.0] True", "False True"]
+
+
+def test_replacing_some_initialisers_leaves_the_others_working(monkeypatch):
+    for name in ("constant_", "kaiming_uniform_", "normal_", "uniform_"):
+        monkeypatch.setattr(torch.nn.init, name, lambda *_, **__: None)
+    for name in ("kaiming_normal_", "ones_", "xavier_normal_", "xavier_uniform_"):
+        assert getattr(torch.nn.init, name)(torch.zeros(2, 2)).all()
+    assert not torch.nn.init.zeros_(torch.ones(2)).any()
+
+
+@pytest.mark.parametrize("changed", range(4))
+def test_attention_with_dropout_notices_a_changed_argument(changed):
+    arguments = [torch.ones(1, 1, 2, 2, requires_grad=position < 3).clone() for position in range(4)]
+    result = torch.nn.functional.scaled_dot_product_attention(*arguments, dropout_p=0.5)
+    arguments[changed].mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        result.sum().backward()

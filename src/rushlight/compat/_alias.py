@@ -29,13 +29,13 @@ _SEARCH_PATH = os.path.join(os.path.dirname(__file__), "_search_path")
 
 
 class _NameUnderAlias(str):
-    """`torch.__name__`. Libraries compare it with "torch", and programs that ask what they run on with "rushlight"."""
+    """A module's name. Libraries compare it with PyTorch's, and programs that ask what they run on with ours."""
 
     __slots__ = ()
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, str) and str(other) in (str(self), "torch")
+        return isinstance(other, str) and str(self) in (str(other), real_name(other))
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -86,6 +86,10 @@ class _AliasImporter:
             # PyTorch imports itself, and some libraries have come to write `torch.torch.Tensor`.
             setattr(module, name, module)
             module.__name__ = _NameUnderAlias(target)
+            # A mode that skips initialisation knows these ops by their module.
+            for op in vars(module.nn.init).values():
+                if hasattr(op, "_key"):
+                    op.__module__ = _NameUnderAlias(op.__module__)
         # The modules that are loaded below it get their alias now. Importing one later would set it as an
         # attribute of its package, over a function of the same name such as `autograd.gradcheck`.
         for real, loaded in list(sys.modules.items()):

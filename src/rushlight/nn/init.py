@@ -59,16 +59,31 @@ def _require_dims(name: str, tensor: Tensor, least: int, most: float) -> None:
         raise ValueError(f"{name} needs {expected} dimensions, but got shape {list(tensor.shape)}")
 
 
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
-    """Uniform on [a, b)."""
+# Programs skip initialisation by replacing or intercepting `uniform_`, `normal_`, `constant_` and `kaiming_uniform_`.
+# So no public function calls those, and the rest go on working.
+def _no_grad_uniform_(tensor: Tensor, a: float, b: float, generator: Generator | None = None) -> Tensor:
     with no_grad():
         return tensor.uniform_(a, b, generator=generator)
 
 
-def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
-    """Normally distributed."""
+def _no_grad_normal_(tensor: Tensor, mean: float, std: float, generator: Generator | None = None) -> Tensor:
     with no_grad():
         return tensor.normal_(mean, std, generator=generator)
+
+
+def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
+    with no_grad():
+        return tensor.fill_(val)
+
+
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Uniform on [a, b)."""
+    return _no_grad_uniform_(tensor, a, b, generator)
+
+
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Normally distributed."""
+    return _no_grad_normal_(tensor, mean, std, generator)
 
 
 @no_grad()
@@ -88,18 +103,17 @@ def trunc_normal_(
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """One value throughout."""
-    with no_grad():
-        return tensor.fill_(val)
+    return _no_grad_fill_(tensor, val)
 
 
 def ones_(tensor: Tensor) -> Tensor:
     """Ones."""
-    return constant_(tensor, 1)
+    return _no_grad_fill_(tensor, 1)
 
 
 def zeros_(tensor: Tensor) -> Tensor:
     """Zeros."""
-    return constant_(tensor, 0)
+    return _no_grad_fill_(tensor, 0)
 
 
 @no_grad()
@@ -128,12 +142,12 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Uniform, with a variance of `2 * gain**2 / (fan_in + fan_out)`."""
     limit = math.sqrt(3) * _xavier_std(tensor, gain)
-    return uniform_(tensor, -limit, limit, generator)
+    return _no_grad_uniform_(tensor, -limit, limit, generator)
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Normal, with a variance of `2 * gain**2 / (fan_in + fan_out)`."""
-    return normal_(tensor, 0, _xavier_std(tensor, gain), generator)
+    return _no_grad_normal_(tensor, 0, _xavier_std(tensor, gain), generator)
 
 
 def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
@@ -151,7 +165,7 @@ def kaiming_uniform_(
 ) -> Tensor:
     """Uniform, with a variance of `gain**2 / fan`. `a` is a leaky ReLU's negative slope."""
     limit = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
-    return uniform_(tensor, -limit, limit, generator)
+    return _no_grad_uniform_(tensor, -limit, limit, generator)
 
 
 def kaiming_normal_(
@@ -162,7 +176,7 @@ def kaiming_normal_(
     generator: Generator | None = None,
 ) -> Tensor:
     """Normal, with a variance of `gain**2 / fan`. `a` is a leaky ReLU's negative slope."""
-    return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+    return _no_grad_normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
 publish(globals(), "nn.init.", only=("constant_", "kaiming_uniform_", "normal_", "uniform_"))
@@ -199,7 +213,8 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
 
 
 def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
-    _uniform_for_fan(_calculate_fan_in_and_fan_out(weight)[0], weight, bias)
+    kaiming_uniform_(weight, a=math.sqrt(5))  # that slope gives the same limit as the bias has
+    _uniform_for_fan(_calculate_fan_in_and_fan_out(weight)[0], bias)
 
 
 def _uniform_for_fan(fan: int, *parameters: Tensor | None) -> None:
@@ -225,5 +240,5 @@ uniform, normal = _old_name(uniform_), _old_name(normal_)
 xavier_uniform, xavier_normal = _old_name(xavier_uniform_), _old_name(xavier_normal_)
 kaiming_uniform, kaiming_normal = _old_name(kaiming_uniform_), _old_name(kaiming_normal_)
 orthogonal, sparse = _old_name(orthogonal_), _old_name(sparse_)
-# Private in PyTorch too, but some projects call them.
-_no_grad_uniform_, _no_grad_normal_, _no_grad_trunc_normal_ = uniform_, normal_, trunc_normal_
+# Private in PyTorch too, but some projects call it.
+_no_grad_trunc_normal_ = trunc_normal_

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from ..._base.devices import Device, usable_device
 from ..._base.dtypes import dtype as DType
 from ..._core.shapes import Dims
@@ -19,8 +21,9 @@ def add_parameters(layer: Module, shape: Dims, device: Device, dtype: DType | No
         layer.register_parameter(name, Parameter(empty(shape, dtype=dtype, device=device)) if is_wanted else None)
 
 
-def fill(*pairs: tuple[Tensor | None, int]) -> None:
+def fill(*pairs: tuple[Tensor | None, Literal[0, 1]]) -> None:
     """Set each tensor that exists to its value."""
     for tensor, value in pairs:
         if tensor is not None:
-            init.constant_(tensor, value)
+            # Unlike `constant_`, these still run where a program skips initialisation.
+            (init.ones_ if value else init.zeros_)(tensor)
