@@ -213,3 +213,27 @@ def test_a_mode_finds_the_options_of_a_functional_by_name():
 def test_a_sparse_tensor_cannot_take_a_subclass():
     with pytest.raises(NotImplementedError, match=r"sparse.*Kind"):
         torch.eye(2).as_subclass(type("Kind", (torch.Tensor,), {})).to_sparse()
+
+
+@torch.library.custom_op("dispatch_test::scale", mutates_args=())
+def scale(x, factor=2.0):
+    return torch.from_numpy(x.numpy() * factor)
+
+
+def test_a_custom_op_is_overridden_as_a_whole():
+    class Asked:
+        @classmethod
+        def __torch_function__(cls, func, _types, args=(), kwargs=None):
+            return func, len(args), kwargs
+
+    class Marked(torch.Tensor):
+        pass
+
+    assert scale(Asked(), factor=3.0) == (torch.ops.dispatch_test.scale.default, 1, {"factor": 3.0})
+    assert type(scale(Marked([1.0]))) is Marked
+
+
+def test_a_custom_op_is_one_node_of_a_trace():
+    traced = pickle.loads(pickle.dumps(torch.fx.symbolic_trace(lambda x: scale(x, factor=3.0))))
+    assert [node.target for node in traced.graph.nodes if node.op == "call_function"] == [scale]
+    assert traced(torch.ones(1)).item() == 3

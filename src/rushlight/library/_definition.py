@@ -8,7 +8,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from .._base.interceptors import calls
 from .._core.grad_mode import mode, no_grad
+from .._core.torch_function import ask_overrides, overloaded_arguments
 from .._tensor import Tensor
 from ..autograd import Function
 from ..utils._pytree import TreeSpec, tree_flatten, tree_leaves
@@ -44,11 +46,15 @@ class CustomOpDef:
         self._kernels: dict[str, _Function] = {}
         self._backward: _Function | None = None
         self._setup_context: _Function | None = None
+        self.__name__ = name.partition("::")[2]
         if function is not None:
             functools.update_wrapper(self, function, updated=())
 
     def __repr__(self) -> str:
         return f"<CustomOpDef({self._qualname})>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return look_up, (self._qualname,)
 
     @property
     def default(self) -> CustomOpDef:
@@ -77,6 +83,9 @@ class CustomOpDef:
         self._backward, self._setup_context = backward, setup_context
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        overloaded = overloaded_arguments((*args, *kwargs.values()))
+        if calls.running is None and (overloaded or (calls.modes and calls.asks_modes)):
+            return ask_overrides(self, overloaded, args, kwargs)
         if self._signature is not None:
             bound = self._signature.bind(*args, **kwargs)
             bound.apply_defaults()
