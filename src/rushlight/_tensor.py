@@ -115,8 +115,7 @@ class Tensor(TensorBase):
         dtype = data[0].dtype if data and isinstance(data[0], Tensor) else dtypes.get_default_dtype()
         devices.require_cpu(device)
         require_no_dispatch(cls)
-        result: Any = legacy_types.construct(data, dtype, device)
-        result.__class__ = cls
+        result: Any = legacy_types.with_class(legacy_types.construct(data, dtype, device), cls)
         return result.requires_grad_() if requires_grad else result  # type: ignore[no-any-return]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -779,6 +778,7 @@ class Tensor(TensorBase):
     __copy__ = protocols.shallow_copy
     __deepcopy__ = protocols.deep_copy
     __reduce__ = protocols.pickled
+    __getstate__ = pickled_state.get_state
     __setstate__ = pickled_state.set_state
     __reversed__ = protocols.reverse
     __dlpack__, __dlpack_device__ = dlpack.dlpack, dlpack.dlpack_device
@@ -790,5 +790,7 @@ class Tensor(TensorBase):
 
 bind_result_class(Tensor)
 bind_native_classes(Tensor)
-dispatch.publish_methods(Tensor, {"__copy__", "__iter__", "__reduce__", "as_subclass"}, operators.REPORTED_AS)
+dispatch.publish_methods(
+    Tensor, {"__copy__", "__getstate__", "__iter__", "__reduce__", "as_subclass"}, operators.REPORTED_AS
+)
 not_yet.refuse_methods(Tensor)

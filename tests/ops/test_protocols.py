@@ -1,6 +1,7 @@
 """Tensors as Python objects."""
 
 import copy
+import io
 import multiprocessing
 import pickle
 
@@ -73,3 +74,41 @@ def test_assert_close_names_the_worst_element():
         torch.testing.assert_close({"a": torch.tensor([1.0, 2.0])}, {"a": torch.ones(2)})
     with pytest.raises(AssertionError, match="dtype"):
         torch.testing.assert_close(torch.ones(1), torch.ones(1).double())
+
+
+class Slotted(torch.Tensor):
+    __slots__ = ("tag", "unset")
+
+
+class WithOwnState(torch.Tensor):
+    def __getstate__(self):
+        return list(super().__getstate__().values())
+
+    def __setstate__(self, state):
+        (self.tag,) = state
+
+
+def through_pickle(x):
+    return pickle.loads(pickle.dumps(x))
+
+
+def through_file(x):
+    torch.save(x, file := io.BytesIO())
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=False)
+
+
+def test_a_subclass_with_slots_has_views_and_gradients():
+    x = torch.ones(2, requires_grad=True)
+    y = x.as_subclass(Slotted) * Slotted([2.0, 3.0])
+    y[0].mul_(5)
+    y.sum().backward()
+    assert (type(y), x.grad.tolist()) == (Slotted, [10, 3])
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, through_pickle, through_file])
+@pytest.mark.parametrize("cls", [Slotted, WithOwnState])
+def test_copies_keep_the_state_of_a_subclass(cls, duplicate):
+    x = torch.Tensor._make_subclass(cls, torch.ones(2))
+    x.tag = "metres"
+    y = duplicate(x)
+    assert (type(y), y.tag, y.tolist(), hasattr(y, "unset")) == (cls, "metres", [1, 1], False)

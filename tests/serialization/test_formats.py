@@ -236,3 +236,20 @@ def test_editing_a_mapped_checkpoint_leaves_the_file_alone(tmp_path):
     torch.save({"weight": torch.arange(3.0)}, path)
     assert torch.load(path, mmap=True)["weight"].mul_(-1).tolist() == [0, -1, -2]
     assert torch.load(path)["weight"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("options", [{}, LEGACY])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("size", [4, 1 << 19])
+def test_a_storage_stays_the_memory_of_its_tensor(size, step, options):
+    x = torch.zeros(size)[1:3]
+    x, storage = loaded(saved(torch, [x, x.storage()][::step], **options))[::step]
+    x.fill_(7)
+    assert (len(storage), storage[:4].tolist()) == (size, [0, 7, 7, 0])
+
+
+def test_bytes_saved_beside_their_tensor_are_a_copy():
+    x = torch.ones(1, dtype=torch.int16)
+    x, storage = loaded(saved(torch, [x, x.untyped_storage()]))
+    x.zero_()
+    assert sum(storage) == 1

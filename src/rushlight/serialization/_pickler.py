@@ -81,11 +81,32 @@ class _Pickler(pickle._Pickler):
             return None
         if obj.device.type != "cpu":
             raise RuntimeError(f"cannot save a storage of {obj.nbytes()} bytes on the meta device, which has no values")
+        obj = self._shared(obj) if type(obj) is TypedStorage else obj
         key = self.keys.setdefault(obj, str(len(self.keys)))
         kind = STORAGE_TYPES.get(obj.dtype) if isinstance(obj, TypedStorage) else None
         kind = obj.kind if isinstance(obj, _quantized.QuantizedStorage) else kind
         described = (kind, key, "cpu", obj._array.size) if kind else (UntypedStorage, key, "cpu", obj.nbytes())
         return ("storage", *described, None) if self.is_legacy else ("storage", *described)
+
+    def _shared(self, storage: TypedStorage) -> TypedStorage:
+        """The one storage that stands for this memory in the file, for its tensors too."""
+        memory = _block_under(storage._array) if storage.size() else None
+        if memory is None or memory.size != storage.size():
+            return storage
+        block = self._block(memory)
+        if storage is block.storage or block.array.size != memory.size:
+            return storage
+        block.start, block.stop = 0, memory.size
+        return block.storage
+
+    def _block(self, memory: Array) -> _Block:
+        block = self.blocks.setdefault(address(memory), _Block(memory))
+        if block.array.dtype != memory.dtype:
+            raise RuntimeError(
+                f"cannot save two tensors that view the same memory as {block.array.dtype} and as {memory.dtype}; "
+                "clone() one of them"
+            )
+        return block
 
     def reducer_override(self, obj: Any) -> Any:
         if type(obj) in (int, float, str, tuple, list, dict):
@@ -127,8 +148,7 @@ class _Pickler(pickle._Pickler):
             super().save_global(obj, name)  # type: ignore[misc]
 
     def _reduce_tensor(self, tensor: Tensor) -> tuple[Any, ...]:
-        has_own_state = type(tensor).__getstate__ is not object.__getstate__
-        state = tensor.__getstate__() if has_own_state else vars(tensor) or None
+        state = tensor.__getstate__()
         if is_wrapper(tensor):
             return _rebuild.from_type, (_rebuild.wrapper, type(tensor), wrappers.arguments(tensor), state)
         if issubclass(type(tensor), Parameter):
@@ -153,12 +173,7 @@ class _Pickler(pickle._Pickler):
         if memory is None:
             copied = copy_into(empty(array.shape, array.dtype), array)
             return TypedStorage._over(copied.reshape(-1)), 0, array.shape, wrap_shared(copied).stride()
-        block = self.blocks.setdefault(address(memory), _Block(memory))
-        if block.array.dtype != array.dtype:
-            raise RuntimeError(
-                f"cannot save two tensors that view the same memory as {block.array.dtype} and as {array.dtype}; "
-                "clone() one of them"
-            )
+        block = self._block(memory)
         stride = tuple(max(step, 0) for step in wrap_shared(array).stride())
         span = 1 + sum((size - 1) * step for size, step in zip(array.shape, stride, strict=True))
         offset = (address(array) - address(block.storage._array)) // array.itemsize

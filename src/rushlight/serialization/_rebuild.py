@@ -6,6 +6,7 @@ Their arguments come from the file, so each is checked, and none of them allocat
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import MemberDescriptorType
 from typing import Any, TypeGuard
 
 from .._base import devices, dtypes
@@ -114,12 +115,17 @@ def _with_attributes(tensor: Tensor, state: Any) -> Tensor:
     if type(tensor).__setstate__ is not Tensor.__setstate__:
         tensor.__setstate__(state)
         return tensor
-    if not isinstance(state, dict | None):
+    # A class with `__slots__` has those in a second dict.
+    parts = state if type(state) is tuple and len(state) == 2 else (state,)
+    if not all(isinstance(part, dict | None) for part in parts):
         raise corrupt(f"a tensor has {brief(state)} for its attributes")
-    for name, value in (state or {}).items():
+    for name, value in (item for part in parts for item in (part or {}).items()):
         if not isinstance(name, str) or name.startswith("__") or hasattr(TensorBase, name):
             raise corrupt(f"a tensor has an attribute called {brief(name)}")
-        vars(tensor)[name] = value
+        if isinstance(slot := getattr(type(tensor), name, None), MemberDescriptorType):
+            slot.__set__(tensor, value)
+        else:
+            vars(tensor)[name] = value
     return tensor
 
 

@@ -134,8 +134,19 @@ def as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
     require_no_dispatch(cls)
     if is_sparse(self):
         raise NotImplementedError(f"a sparse tensor cannot become an instance of {cls.__name__}")
-    result = record_view("AliasBackward0", settle(self).view(), (self, identity))
-    result.__class__ = cls
+    return with_class(record_view("AliasBackward0", settle(self).view(), (self, identity)), cls)
+
+
+def with_class(new: Tensor, cls: type[Tensor]) -> Tensor:
+    """Turn a tensor that nothing refers to yet into an instance of `cls`."""
+    if cls.__basicsize__ == type(new).__basicsize__:
+        new.__class__ = cls
+        return new
+    # A class with `__slots__` of its own needs a larger object.
+    result = object.__new__(cls)
+    for slot in TensorBase.__slots__:
+        if not slot.startswith("__"):
+            setattr(result, slot, getattr(new, slot))
     return result
 
 

@@ -1,4 +1,4 @@
-"""`Tensor.__setstate__`: a tensor's attributes, or what PyTorch up to 0.3 stored in their place."""
+"""The state in a tensor's pickle: its attributes, or what PyTorch up to 0.3 stored in their place."""
 
 from __future__ import annotations
 
@@ -8,6 +8,16 @@ from ..._core.tensor_base import TensorBase, wrap_shared
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
+
+
+def get_state(tensor: Tensor) -> Any:
+    """The `__dict__`, or the pair of that and the `__slots__` of a subclass. None if there is nothing."""
+    attributes = vars(tensor) or None
+    if type(tensor).__basicsize__ == TensorBase.__basicsize__:
+        return attributes
+    state: Any = object.__getstate__(tensor)
+    slots = {name: value for name, value in state[1].items() if name not in TensorBase.__slots__}
+    return (attributes, slots) if slots else attributes
 
 
 def set_state(self: Tensor, state: Any) -> None:

@@ -22,6 +22,7 @@ from .as_strided_resize import storage_of
 from .conversion import from_numpy, item, numpy
 from .creation import empty_strided
 from .memory_sharing import segment_of
+from .pickled_state import get_state, set_state
 
 if TYPE_CHECKING:
     from ..._tensor import Tensor
@@ -110,7 +111,7 @@ def deep_copy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
         copied = self.detach().clone() if is_sparse(self) else _view_of_copy(settle(self), memo)
     result = memo[id(self)] = wrap_shared(copied._array, copied._storage, type(self))
     result._requires_grad = self._requires_grad
-    result.__dict__.update(copy.deepcopy(vars(self), memo))
+    set_state(result, copy.deepcopy(get_state(self) or {}, memo))
     if self._grad is not None and not getattr(self, "_is_parameter", False):
         result._grad = copy.deepcopy(self._grad, memo)
     return result
@@ -130,7 +131,7 @@ def _view_of_copy(array: Array, memo: dict[Any, Any]) -> Tensor:
 def shallow_copy(self: Tensor) -> Tensor:
     result = wrap_shared(settle(self), self._storage.with_own_version(), type(self))
     result._requires_grad = self.requires_grad
-    result.__dict__.update(vars(self))
+    set_state(result, get_state(self) or {})
     return result
 
 
@@ -140,18 +141,18 @@ def pickled(self: Tensor) -> tuple[Any, ...]:
 
         return construction.pickled(self)
     if is_wrapper(self):
-        return wrappers.rebuild, wrappers.arguments(self), vars(self) or None
+        return wrappers.rebuild, wrappers.arguments(self), self.__getstate__()
     array = settle(self)
     # Tensor itself goes unnamed: under the alias it is `torch.Tensor`, which elsewhere means another class.
     cls = None if type(self).__base__ is TensorBase else type(self)
     if not has_values(array):
-        return unpickle_meta, (self.dtype, array.shape, self.stride(), self.requires_grad, cls), vars(self) or None
+        return unpickle_meta, (self.dtype, array.shape, self.stride(), self.requires_grad, cls), self.__getstate__()
     order = list(range(array.ndim)) if arrays.is_expanded(array) else memory_order(array)
     # The bits travel as unsigned integers, since NumPy alone cannot name bfloat16.
     bits = array.transpose(order).view(array.dtype if array.dtype.kind == "c" else f"u{array.itemsize}")
     segment = segment_of(array)
     sent = arrays.contiguous(bits) if segment is None else segment.in_transit(storage_of(array), bits)
-    return unpickle, (cls, sent, self.dtype, order, self.requires_grad), vars(self) or None
+    return unpickle, (cls, sent, self.dtype, order, self.requires_grad), self.__getstate__()
 
 
 def unpickle(
