@@ -148,3 +148,17 @@ def test_a_scaler_ignores_the_default_device_and_can_repeat_a_step_that_raised()
         scaler.step(optimizer)
         scaler.update()
     assert weight.item() == 0.75
+
+
+def test_built_in_derivatives_keep_the_precision_of_their_forward_pass():
+    x, fine = torch.ones(1, 1, requires_grad=True), torch.tensor([[1 + 2**-12]])
+    y = x @ fine
+    with torch.autocast("cpu"):
+        y.backward()
+    assert x.grad.item() == 1 + 2**-12
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_adaptive_log_probabilities_have_the_type_of_the_input(dtype):
+    with torch.autocast("cpu"):
+        assert nn.AdaptiveLogSoftmaxWithLoss(8, 5, [2]).log_prob(torch.ones(3, 8, dtype=dtype)).dtype is dtype

@@ -85,7 +85,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
         """The log-probabilities (N, n_classes) of all classes."""
         first, clusters = self.head(input).log_softmax(1).split([self.shortlist_size, self.n_clusters], 1)
         rest = [layers(input).log_softmax(1) + clusters[:, index, None] for index, layers in enumerate(self.tail)]
-        return cat([first, *rest], 1)
+        return cat([first, *rest], 1).to(input.dtype)  # autocast narrows the layers' results
 
     def predict(self, input: Tensor) -> Tensor:
         """`log_prob(input).argmax(1)`, which looks into the clusters only where one of them wins in the head."""
