@@ -37,3 +37,12 @@ def test_counts(code, device):
         return counter.get_total_flops(), by_operator, by_module if code.startswith("nn.Sequential") else None
 
     assert counts(rushlight) == counts(torch)
+
+
+def test_grouped_products_are_left_out():
+    for library in (torch, rushlight):
+        rows, ends = library.ones(8, 16, requires_grad=True), library.tensor([3, 8], dtype=library.int32)
+        with library.utils.flop_counter.FlopCounterMode(display=False) as counter:
+            experts = library.nn.functional.grouped_mm(rows, library.ones(2, 16, 16), offs=ends)
+            (experts @ library.ones(16, 1)).sum().backward()
+        assert counter.get_total_flops() == 512

@@ -25,7 +25,7 @@ __all__ = ["FlopCounterMode"]
 
 _ALL = "Global"
 # PyTorch's counter has no formula for these, and the totals here are to be its totals.
-_NOT_COUNTED = frozenset({"addbmm", "addmv", "bilinear", "dot", "mv", "vdot"})
+_NOT_COUNTED = frozenset({"addbmm", "addmv", "bilinear", "dot", "grouped_mm", "mv", "vdot"})
 _PRODUCTS = {"addmm": "addmm", "baddbmm": "baddbmm", "bmm": "bmm", "einsum": "bmm"}
 
 
