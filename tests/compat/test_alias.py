@@ -140,7 +140,8 @@ def test_every_late_name_loads():
         ("from rushlight.fx import experimental", ImportError),
         ("from rushlight.jit import load", ImportError),
         ("from rushlight.onnx import symbolic_helper", ImportError),
-        ("from rushlight.utils.cpp_extension import load", ImportError),
+        ("from rushlight.utils.cpp_extension import load_inline", ImportError),
+        ("from rushlight.utils.cpp_extension import load; load('name', [])", NotImplementedError),
     ],
 )
 def test_missing_features_say_so(code, error):

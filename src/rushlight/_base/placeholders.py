@@ -60,6 +60,7 @@ TABLE = {
         "vision.models.densenet": "DenseNet"
     },
     "GPUs": {"autograd.profiler": "emit_nvtx", "cuda": "CUDAGraph graph", "nn.parallel.scatter_gather": "scatter"},
+    "C++ extensions": {"utils.cpp_extension": "load"},
     "data pipes": {"utils.data.datapipes.iter.combinatorics": "ShufflerIterDataPipe"},
 }
 _REASONS = {

@@ -76,6 +76,7 @@ LAYERS = {"target_modules": ["q_proj", "v_proj"]}
     "fourier": partial(peft.FourierFTConfig, n_frequency=20, **LAYERS),
     "circulant": partial(peft.C3AConfig, block_size=8, **LAYERS),
     "oft": partial(peft.OFTConfig, oft_block_size=8, **LAYERS),
+    "boft": partial(peft.BOFTConfig, boft_block_size=8, **LAYERS),
     "ia3": peft.IA3Config,
     "prefix": partial(peft.PrefixTuningConfig, num_virtual_tokens=3),
     "prompt encoder": partial(peft.PromptEncoderConfig, num_virtual_tokens=3, encoder_reparameterization_type="LSTM"),
