@@ -74,3 +74,13 @@ def test_pickles(monkeypatch):
     monkeypatch.setattr(wrappers, "Boxed", Boxed, raising=False)
     loaded = pickle.loads(pickle.dumps(Boxed(torch.arange(3))))
     assert (type(loaded), loaded.shape, (loaded + 1).inner.tolist()) == (Boxed, (3,), [1, 2, 3])
+
+
+def test_a_wrapper_can_be_a_frozen_parameter_or_a_buffer():
+    layer = torch.nn.Linear(2, 1, bias=False)
+    layer.weight = torch.nn.Parameter(Boxed(torch.tensor([[2.0, 3.0]])), requires_grad=False)
+    layer.extra = torch.nn.Buffer(Boxed(torch.ones(1)))
+    assert [type(each) for each in (*layer.parameters(), *layer.buffers())] == [Boxed, Boxed]
+    assert layer(torch.ones(1, 2)).inner.item() == 5
+    with pytest.raises(NotImplementedError, match="cannot be differentiated"):
+        torch.nn.Parameter(Boxed(torch.ones(1)))

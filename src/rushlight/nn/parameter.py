@@ -30,6 +30,10 @@ def _alias(kind: str, data: Tensor | None, cls: type[Tensor]) -> Any:
     return wrap_shared(settle(source), source._storage, cls)
 
 
+def _keeps_its_class(data: object) -> bool:
+    return isinstance(data, Tensor) and (bool(overloaded_arguments([data])) or is_wrapper(data))
+
+
 class _ParameterMeta(type):
     def __instancecheck__(cls, instance: object) -> bool:
         if super().__instancecheck__(instance):
@@ -48,8 +52,10 @@ class Parameter(Tensor, metaclass=_ParameterMeta):
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         result: Self
-        if cls is Parameter and isinstance(data, Tensor) and overloaded_arguments([data]) and not is_wrapper(data):
-            result = data.detach()  # type: ignore[assignment]
+        if cls is Parameter and _keeps_its_class(data):
+            result = data.detach()  # type: ignore[assignment,union-attr]
+            if is_wrapper(result):
+                result.requires_grad_(requires_grad)  # which a wrapper refuses
             result.__dict__["_is_param"] = True
         else:
             result = _alias("Parameter", data, cls)
@@ -76,8 +82,7 @@ class Buffer(Tensor, metaclass=_BufferMeta):
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
-        is_subclass = isinstance(data, Tensor) and overloaded_arguments([data])
-        result: Self = data.detach() if is_subclass else _alias("Buffer", data, Tensor)  # type: ignore[assignment,union-attr]
+        result: Self = data.detach() if _keeps_its_class(data) else _alias("Buffer", data, Tensor)  # type: ignore[assignment,union-attr]
         result._requires_grad = data is not None and data.requires_grad
         result.__dict__.update(persistent=persistent, _is_buffer=True)
         return result
