@@ -109,6 +109,21 @@ def test_dropout_holds_no_matrix_of_scores():
     assert x.grad.isfinite().all()
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("overwrites", [False, True])
+def test_16_bit_attention_with_dropout_rounds_its_gradients_once(dtype, overwrites):
+    def gradients(working):
+        torch.manual_seed(0)
+        inputs = [torch.randn(2, 4, length, 32).to(dtype).to(working).requires_grad_() for length in (8, 1, 1)]
+        result = F.scaled_dot_product_attention(*inputs, dropout_p=0.3)
+        assert result.dtype is working
+        return torch.autograd.grad(result.mul_(2) if overwrites else result, inputs, torch.ones_like(result))
+
+    # With one key, those of the query and the key are zero.
+    for found, exact in zip(gradients(dtype), gradients(torch.float64), strict=True):
+        torch.testing.assert_close(found, exact.to(dtype))
+
+
 def test_a_row_masked_by_the_lowest_number_has_the_gradient_of_the_formula():
     (q, k), v = torch.randn(2, 1, 1, 4, 8), torch.randn(1, 1, 4, 8, requires_grad=True)
     mask = torch.zeros(4, 4).index_fill(0, torch.tensor([3]), torch.finfo().min)

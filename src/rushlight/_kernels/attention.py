@@ -34,6 +34,9 @@ class Inputs(NamedTuple):
     kept: Array | None = None
     kept_scale: float = 1.0
 
+    def widened(self) -> Inputs:
+        return self._replace(query=widen(self.query), key=widen(self.key), value=widen(self.value))
+
 
 def draw_kept(stream: Stream, shape: Shape, probability: float) -> Array:
     """Dropout's draws for scores of this shape, as a bit each. The kernel reads up to three bytes past a row's last."""
@@ -71,7 +74,7 @@ def attend(inputs: Inputs) -> tuple[Array, Array]:
 @primitive
 def gradients(inputs: Inputs, out: Array, statistics: Array, grad: Array) -> list[Array]:
     """With respect to the query, the key and the value."""
-    wide = inputs._replace(query=widen(inputs.query), key=widen(inputs.key), value=widen(inputs.value))
+    wide = inputs.widened()
     if has_typed_kernels(wide.query):
         results = [rows_like(each, each.shape[3]) for each in wide[:3]]
         backend.native.attention_gradients(*wide, widen(out), statistics, widen(grad), *results)
@@ -81,7 +84,7 @@ def gradients(inputs: Inputs, out: Array, statistics: Array, grad: Array) -> lis
         quiet().run(_gradients_twin, wide, statistics, widen(grad), *results)
         if (heads := inputs.key.shape[1]) != wide.key.shape[1]:
             results[1:] = [each.reshape(len(each), heads, -1, *each.shape[2:]).sum(2) for each in results[1:]]
-    return [cast(each, out.dtype) for each in results]
+    return [cast(each, inputs.query.dtype) for each in results]
 
 
 def _for_twin(inputs: Inputs) -> Inputs:

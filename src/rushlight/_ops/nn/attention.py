@@ -12,7 +12,7 @@ from ..._core.fusion import record_fused
 from ..._core.generator import stream_of
 from ..._core.tensor_base import is_strided, wrap, wrap_shared
 from ..._kernels import attention as kernel
-from ..._kernels.arrays import Array, broadcast
+from ..._kernels.arrays import Array, broadcast, cast
 from ..._kernels.value_checks import extremes
 from ..promotion import widened
 
@@ -49,6 +49,12 @@ def attend(
         offsets = None if mask is None else broadcast(mask._array, scores)
         return kernel.Inputs(query._array, key._array, value._array, offsets, scale, causal, kept, 1 / (1 - dropout))
 
+    def forward(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> tuple[Array, Array]:
+        # The gradient subtracts a product with the result, which magnifies its rounding. With dropout, PyTorch keeps
+        # the result in float32.
+        inputs = arrays(query, key, value, mask)
+        return kernel.attend(inputs.widened() if dropout else inputs)
+
     def composite(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         each_key, each_value = (widened(each).repeat_interleave(scores[1] // each.shape[1], 1) for each in (key, value))
         weights = attention_weights(widened(query), each_key, mask, scale, causal)
@@ -62,13 +68,14 @@ def attend(
         out, statistics = saved
         if storage.writes() != 0:
             # The result may have been overwritten, which the unfused op allows too.
-            out, statistics = kernel.attend(arrays(query, key, value, mask))
+            out, statistics = forward(query, key, value, mask)
         found = kernel.gradients(arrays(query, key, value, mask), out, statistics, grad._array)
         # Their layout is kept, so that undoing a transpose makes them contiguous.
         return [*map(wrap_shared, found), None]
 
-    out, statistics = kernel.attend(arrays(query, key, value, mask))
-    result = wrap_shared(out) if is_strided(query) else wrap(out)
+    out, statistics = forward(query, key, value, mask)
+    rounded = cast(out, query._array.dtype)
+    result = wrap_shared(rounded) if is_strided(query) else wrap(rounded)
     storage = result._storage
     name = "ScaledDotProductFlashAttentionForCpuBackward0"
     record_fused(name, (result,), (query, key, value, mask), first_order, composite, out, statistics)
