@@ -69,6 +69,15 @@ class View:
                 "set_() or share_memory_(), so a gradient cannot follow writes to the view; take the view again"
             )
 
+    def require_inside_root(self, name: str, view: Tensor) -> None:
+        """The root holds the history of a write, and has none for memory that is not its own."""
+        if elements_outside(self.root._array, view._array) is not None:
+            raise RuntimeError(
+                f"{name}: a view of shape {list(view._array.shape)} reaches outside its base of shape "
+                f"{list(self.root._array.shape)}, as after as_strided() or resize_(), so a gradient cannot follow "
+                "writes to it; clone() it first"
+            )
+
     def refresh(self, view: Tensor) -> None:
         """Rebuild the history of a view whose memory has been written to."""
         if self.root._requires_grad:
@@ -133,8 +142,8 @@ class Placement:
     def _buffer(self, like: Array) -> tuple[Array, Array, Array]:
         """Zeroed memory, and the root and the view laid over it."""
         reaches = [(0, *self.root), (self.offset, *self.view)]
-        low = min(start + sum(min(0, (n - 1) * s) for n, s in zip(*pair, strict=True)) for start, *pair in reaches)
-        high = max(start + sum(max(0, (n - 1) * s) for n, s in zip(*pair, strict=True)) for start, *pair in reaches)
+        lows, highs = zip(*(_span(*each) for each in reaches), strict=True)
+        low, high = min(lows), max(highs)
         memory, size = zeros((high - low + 1,), like.dtype, like), like.itemsize
         root, view = (
             strided_view(memory, shape, like.dtype, (start - low) * size, [step * size for step in steps])
@@ -155,6 +164,12 @@ class Placement:
         memory, root, _ = self._buffer(like)
         self._add(memory, root, np.ones((), like.dtype))
         return root
+
+    def outside(self) -> Array:
+        """Which of the view's elements are none of the root's."""
+        _, root, view = self._buffer(np.ones((), bool))
+        root[...] = True
+        return np.asarray(~(view.all(-1) if self.pairs_view else view))
 
     def gather(self, whole: Tensor) -> Tensor:
         """The view's region of a tensor that has the root's shape."""
@@ -182,6 +197,41 @@ class Placement:
         copy_into(root, values)
         view[...] = 0
         return record("CopySlices", _dense(root, self.pairs_root), (whole, self.erase))
+
+
+def elements_outside(root: Array, view: Array) -> Array | None:
+    """A mask of the elements of `view` that `root` does not have, or None if it has them all."""
+    if not view.size:
+        return None
+    if is_dense(root):
+        owner = root if type(root) is not np.ndarray or root.base is None else root.base
+        if type(owner) is np.ndarray and owner.base is None and owner.nbytes == root.nbytes:
+            return None
+        first, last = _span(address(root), root.shape, root.strides)
+        low, high = _span(address(view), view.shape, view.strides)
+        if root.size and first <= low and high + view.itemsize <= last + root.itemsize:
+            return None
+    outside = Placement(root, view).outside()
+    return outside if outside.any() else None
+
+
+def record_strided(input: Tensor, array: Array) -> Tensor:
+    """A view of `input` around any part of its memory. What `input` lacks of that, the view has from their root."""
+    result = view_of(input, array)
+    rules: list[Rule] = [(input, Placement(input._array, array).spread)]
+    assert result._view is not None
+    root = result._view.root
+    is_linked = result._view.restriction is not MADE_WITHOUT_GRAD and root._storage.is_same_memory(input._storage)
+    if root is not input and is_linked and (outside := elements_outside(input._array, array)) is not None:
+        mask, placement = wrap(outside), Placement(root._array, array)
+        rules.append((root, lambda grad: placement.spread(grad.where(mask, 0))))
+    return record("AsStridedBackward0", result, *rules)
+
+
+def _span(start: int, shape: Shape, steps: Shape) -> tuple[int, int]:
+    """The lowest and the highest place of an element."""
+    reaches = [(size - 1) * step for size, step in zip(shape, steps, strict=True)]
+    return start + sum(min(0, each) for each in reaches), start + sum(max(0, each) for each in reaches)
 
 
 def _reals(array: Array, is_paired: bool) -> Array:

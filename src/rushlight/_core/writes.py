@@ -46,6 +46,7 @@ def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bo
         )
     if view is not None:
         view.require_same_memory(target)
+        view.require_inside_root(name, target)
     for tensor in (target,) if view is None else (view.root, target):
         if tensor._requires_grad and tensor._edge is None:
             subject = "a leaf Variable" if tensor is target else "a view of a leaf Variable"
@@ -125,7 +126,8 @@ def in_place(
     """The form of `op` that writes its result over its first argument.
 
     With `reuse`, `op` is one element-wise step that may compute straight into that memory.
-    Without `needs_input`, its derivative does not read the old values, so they are not copied.
+    Without `needs_input`, its derivative does not read the old values, so they are not copied, unless an option
+    that may scale them, such as `beta`, needs a gradient.
     """
     name = op.__name__.rstrip("_") + "_"
 
@@ -140,7 +142,7 @@ def in_place(
         if others:
             check_no_overlap(name, input, others)
         # A private tensor can leave its memory to the derivative, and take the result's instead.
-        keeps_old = recorded and needs_input
+        keeps_old = recorded and (needs_input or (bool(kwargs) and needs_grad(*kwargs.values())))
         array, private = input._array, input._private
         before = wrap(copy(array) if keeps_old and not private else array)
         before._private = private

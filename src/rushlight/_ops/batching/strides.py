@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._core.recording import record, require_tensor
+from ..._core.recording import require_tensor
 from ..._core.shapes import new_shape
 from ..._core.tensor_base import settle
-from ..._core.views import Placement, view_of
+from ..._core.views import record_strided
 from ..._kernels.arrays import Shape
 from ..._kernels.batched import Level, NoRule, join
 from .levels import batch, levels_in, unbatch
@@ -48,9 +48,10 @@ def _as_strided(
 ) -> Any:
     if level not in levels_in(input):
         return NotImplemented
-    array, whole = settle(input), unbatch(input.detach(), level)
+    settle(input)
+    whole = unbatch(input.detach(), level)
     view = join(whole.as_strided(*_for_all_samples(whole, size, stride, storage_offset))._array, level)
-    return record("AsStridedBackward0", view_of(input, view), (input, Placement(array, view).spread))
+    return record_strided(input, view)
 
 
 def _as_strided_scatter(

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..._base.devices import channels_last, contiguous_format, memory_format, preserve_format
 from ..._core.observers import announce
-from ..._core.recording import needs_grad, record, require_tensor
+from ..._core.recording import needs_grad, require_tensor
 from ..._core.shapes import Dims, new_shape
 from ..._core.storage import Storage
 from ..._core.tensor_base import is_strided, settle, wrap_shared
-from ..._core.views import Placement, view_of
+from ..._core.views import record_strided, view_of
 from ..._kernels.arrays import Array, address, empty, is_dense, memory_order, strided_view
 from .copying import allocate
 
@@ -74,10 +74,9 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
             f"for storage of {block.size} elements"
         )
     strided = strided_view(block, shape, array.dtype, start * array.itemsize, [step * array.itemsize for step in steps])
-    result = view_of(input, strided)
     if not needs_grad(input):
-        return announce("as_strided", result, input)
-    return record("AsStridedBackward0", result, (input, Placement(array, strided).spread))
+        return announce("as_strided", view_of(input, strided), input)
+    return record_strided(input, strided)
 
 
 def reinterpret(input: Tensor, dtype: DType) -> Tensor:

@@ -1,0 +1,51 @@
+"""Views that have elements which the tensor that they were taken of lacks."""
+
+import numpy as np
+import pytest
+
+import rushlight as torch
+from tests.support.helpers import leaf
+
+
+@pytest.mark.parametrize("part", [np.s_[:2], np.s_[::2], np.s_[:0]])
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_view_that_reaches_past_its_slice_has_the_exact_gradient(part, writes):
+    def function(x, w):
+        y = x * x
+        view = y[part].as_strided((2, 2), (2, 1), 1)
+        if not writes:
+            return view * w
+        view[:].mul_(w)
+        return y
+
+    inputs = [torch.randn(size, dtype=torch.float64, requires_grad=True) for size in (6, 2)]
+    assert torch.autograd.gradcheck(function, inputs)
+    assert torch.autograd.gradgradcheck(function, inputs)
+
+
+def shrunk_under_a_view(shrink):
+    base = torch.ones(6)
+    view = base[2:]
+    shrink(base)
+    return view
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: torch.ones(6)[:2].detach().as_strided((4,), (1,)),
+        lambda: torch.ones(6)[::2].detach().as_strided((4,), (1,)),
+        lambda: shrunk_under_a_view(lambda base: base.resize_(3)),
+        lambda: shrunk_under_a_view(lambda base: base.set_(base[:3])),
+        lambda: shrunk_under_a_view(lambda base: setattr(base, "data", base.data[:3])),
+    ],
+)
+@pytest.mark.parametrize("write", [torch.Tensor.mul_, torch.Tensor.copy_])
+def test_a_view_outside_its_base_refuses_a_recorded_write(make, write):
+    view, values = make(), leaf([2.0, 3.0, 4.0, 5.0])
+    with pytest.raises(RuntimeError, match=r"shape \[4\] reaches outside its base"):
+        write(view, values)
+    assert view.tolist() == [1, 1, 1, 1]
+    assert write(view, values.detach()).tolist() == [2, 3, 4, 5]
+    write(view[:1], values[:1]).backward()
+    assert values.grad[0] != 0
