@@ -41,15 +41,20 @@ def as_integer(name: str, argument: str, value: Any) -> int:
     return number
 
 
-def as_constant(name: str, argument: str, value: Any) -> float:
-    """Read an argument such as `eps`, which has no derivative. `float` alone would drop a tensor's graph."""
-    if type(value) is float:
-        return value
-    if needs_grad(value):
+def require_constant(name: str, argument: str, value: object) -> None:
+    """For an argument such as `eps`, which has no derivative. Reading a tensor as a number would drop its graph."""
+    if isinstance(value, TensorBase) and needs_grad(value):
         raise TypeError(
-            f"{name}(): argument '{argument}' must be a number, but got a tensor of shape {list(value.shape)} "
+            f"{name}(): argument '{argument}' must be a number, but got a tensor of shape {list(value._array.shape)} "
             "that requires grad"
         )
+
+
+def as_constant(name: str, argument: str, value: Any) -> float:
+    """Read such an argument as a float."""
+    if type(value) is float:
+        return value
+    require_constant(name, argument, value)
     return float(value)
 
 

@@ -12,7 +12,7 @@ from ..._core.writes import check_no_overlap, write
 from ..._kernels.along_axis import take
 from ..._kernels.arrays import Array, at_least_1d
 from ..._kernels.scatter import add_slices, write_slices
-from ..checks import require_same_type
+from ..checks import require_constant, require_same_type
 from ..pointwise.arithmetic import coefficient
 from ..promotion import Number, Operand, checked_number
 from ..tensor.copying import clone
@@ -79,6 +79,7 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     axis, length, places = _read("index_add_", input, dim, index)
     values = _slices_of("index_add_", input, axis, index, source, RuntimeError)
     check_range("index_add_", places, 0, length)
+    require_constant("index_add_", "alpha", alpha)
     if alpha != 1:
         scaled = source * checked_number(coefficient("index_add_", alpha), source.dtype).item()
         return index_add_(input, axis, index, scaled)

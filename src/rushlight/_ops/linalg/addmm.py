@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..._base.dtypes import promote_types
 from ..._core.observers import observers
-from ..._core.recording import record, require_tensor
+from ..._core.recording import needs_grad, record, require_tensor
 from ..._core.shapes import check_broadcasts_to
 from ..._core.tensor_base import TensorBase, wrap
 from ..._core.writes import in_place, into_out, zero_gradient
@@ -26,12 +26,14 @@ __all__ = ["addbmm", "addmm", "addmv", "addmv_", "addr", "baddbmm"]
 def _scaled(tensor: Tensor, factor: float) -> Tensor:
     if tensor._array.dtype.kind in "iu":
         factor = int(factor)
-    return tensor if factor == 1 else tensor * (bool(factor) if is_boolean(tensor) else factor)
+    if factor == 1 and not needs_grad(factor):
+        return tensor
+    return tensor * (bool(factor) if is_boolean(tensor) else factor)
 
 
 def _add(name: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
     check_broadcasts_to(name, input._array.shape, product._array.shape)
-    if beta == 0:
+    if beta == 0 and not needs_grad(beta):
         # The input is not read, so that a NaN in it does not spread.
         offset = record(
             "MulBackward1", wrap(zeros(input.shape, product._array.dtype, input._array)), (input, zero_gradient)

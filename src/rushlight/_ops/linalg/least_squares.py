@@ -16,7 +16,7 @@ from ..._core.writes import into_out
 from ..._kernels import quiet
 from ..._kernels.arrays import Array
 from ..._kernels.value_checks import extremes
-from ..checks import require_same_type
+from ..checks import require_constant, require_same_type
 from ..layout import column_major
 from ..reduce.norms import vector_norm
 from ..return_types import linalg_lstsq
@@ -77,6 +77,8 @@ def pinv(
     out: Tensor | None = None,
 ) -> Tensor:
     """The pseudoinverse. Singular values up to `atol`, or to `rtol` times the largest, count as zero."""
+    if needs_grad(rcond, atol, rtol):
+        raise RuntimeError(f"linalg.pinv: a tolerance cannot require grad, but got {rcond=}, {atol=} and {rtol=}")
     require_lapack_matrices("linalg.pinv", input, square=hermitian)
     if rcond is not None:
         if atol is not None or rtol is not None:
@@ -140,6 +142,7 @@ def lstsq(
     The method is QR, or if the rank may not be full, the singular value decomposition. `driver` decides which of
     the other results are filled in, and "gels" demands full rank.
     """
+    require_constant("linalg.lstsq", "rcond", rcond)
     require_lapack_matrices("linalg.lstsq", input)
     require_same_type("linalg.lstsq", input=input, b=b)
     driver = "gelsy" if driver is None else driver.lower()

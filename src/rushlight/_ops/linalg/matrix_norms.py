@@ -10,7 +10,7 @@ from ..._base import dtypes
 from ..._core.recording import require_tensor
 from ..._core.shapes import Dims, axes_of, integers
 from ..._core.writes import into_out
-from ..checks import require_floating
+from ..checks import require_constant, require_floating
 from ..reduce.norms import vector_norm, without_narrowing
 from ..reduce.sum_mean import kept_shape
 from .common import require_lapack_matrices, require_matrices
@@ -41,6 +41,7 @@ def matrix_norm(
 
     The negatives of those numbers give the smallest instead.
     """
+    require_constant("linalg.matrix_norm", "ord", ord)
     require_matrices("linalg.matrix_norm", input)
     require_floating("linalg.matrix_norm", input)
     dims = integers("linalg.matrix_norm", (dim,))
@@ -86,6 +87,7 @@ def norm(
 
 def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The condition number: `matrix_norm` of a matrix times that of its inverse. By default, `p` is 2."""
+    require_constant("linalg.cond", "p", p)
     p = 2 if p is None else p
     require_lapack_matrices("linalg.cond", input, square=p not in (2, -2))
     if p in (2, -2):

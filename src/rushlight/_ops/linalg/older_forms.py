@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..._core.writes import into_out
-from ..checks import require_dimensions, require_tensors
+from ..checks import require_constant, require_dimensions, require_tensors
 from ..layout import column_major
 from ..pointwise.comparison import where
 from ..return_types import triangular_solve as TriangularSolution
@@ -30,6 +30,7 @@ def inverse(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
     """`linalg.pinv`, with a smaller default tolerance."""
+    require_constant("pinverse", "rcond", rcond)
     return least_squares.pinv(input, rcond)
 
 

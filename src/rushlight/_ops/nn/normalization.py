@@ -41,7 +41,7 @@ def batch_norm(
     In training it uses the batch's statistics and moves the running ones towards them.
     """
     check_norm_arguments("batch_norm", input, (running_mean, running_var, weight, bias), training)
-    eps = as_constant("batch_norm", "eps", eps)
+    momentum, eps = as_constant("batch_norm", "momentum", momentum), as_constant("batch_norm", "eps", eps)
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm eps must be positive in training and non-negative otherwise, but got {eps}")
     if input._array.size == 0:
@@ -51,7 +51,7 @@ def batch_norm(
             check_writable("batch_norm", statistic, recorded=False)
     running = None if running_mean is None or running_var is None else (running_mean._array, running_var._array)
     values, statistics = channel_norm.normalize(
-        input._array, running, array_of(weight), array_of(bias), bool(training), float(momentum), eps
+        input._array, running, array_of(weight), array_of(bias), bool(training), momentum, eps
     )
 
     @reads_gradient_once

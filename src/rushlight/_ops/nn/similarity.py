@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..._core.recording import identity, record
 from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import peek
-from ..checks import require_tensors
+from ..checks import as_constant, require_tensors
 from ..promotion import common_type
 
 if TYPE_CHECKING:
@@ -41,4 +41,4 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
     """The `p`-norm of `x1 - x2 + eps` along the last dimension."""
     require_tensors("pairwise_distance", x1=x1, x2=x2)
-    return (x1 - x2 + float(eps)).norm(p, -1, keepdim)
+    return (x1 - x2 + as_constant("pairwise_distance", "eps", eps)).norm(p, -1, keepdim)

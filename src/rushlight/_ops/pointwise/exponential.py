@@ -12,7 +12,7 @@ from ..._core.recording import record
 from ..._core.writes import in_place, into_out
 from ..._kernels import formulas
 from ..._kernels.elementwise import Function
-from ..checks import require_floating, require_some_tensor, require_tensors
+from ..checks import require_constant, require_floating, require_some_tensor, require_tensors
 from ..promotion import COMMON, FLOATING, Operand, as_operand, compute
 from .comparison import where
 
@@ -95,6 +95,7 @@ def _log_of_sum(name: str, function: np.ufunc, log_of_base: float, input: Tensor
 
 def logit(input: Tensor, eps: float | None = None, *, out: Tensor | None = None) -> Tensor:
     """The inverse of `sigmoid`. With `eps`, the input is first limited to [eps, 1 - eps]."""
+    require_constant("logit", "eps", eps)
     margin = -math.inf if eps is None or eps < 0 else float(eps)
 
     def derivative(grad: Tensor, p: Tensor) -> Tensor:

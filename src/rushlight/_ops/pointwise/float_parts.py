@@ -13,7 +13,7 @@ from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import formulas, quiet
 from ..._kernels.arrays import cast, is_half, widen
 from .. import return_types
-from ..checks import no_derivative, require_floating, require_same_type, require_tensors
+from ..checks import no_derivative, require_constant, require_floating, require_same_type, require_tensors
 from ..layout import like_operands, row_major
 from ..promotion import BOOLEAN, COMMON, FLOATING, Operand, common_type, compute, largest_finite
 from .comparison import isfinite, require_boolean_out, where
@@ -58,6 +58,9 @@ def nan_to_num(
     out: Tensor | None = None,
 ) -> Tensor:
     """Replace NaN and the infinities, by default with zero and the ends of the type's range."""
+    require_constant("nan_to_num", "nan", nan)
+    require_constant("nan_to_num", "posinf", posinf)
+    require_constant("nan_to_num", "neginf", neginf)
     require_same_type("nan_to_num", input=input, out=out)
     if not input.is_floating_point():
         return into_out(input.clone(), out)

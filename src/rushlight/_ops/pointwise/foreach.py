@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ..._core.recording import require_tensor
 from ..._core.shapes import listed
 from ..._core.tensor_base import TensorBase
+from ..checks import require_constant
 from ..promotion import Number, Operand
 from ..reduce import min_max, norms
 from ..tensor import copying
@@ -106,7 +107,10 @@ def _with_factors(op: Op) -> Callable[..., Tensors]:
         value: Operands | None = None,
         scalars: Operands | None = None,
     ) -> Tensors:
-        scale = listed(_one_of(value, scalars))
+        given = _one_of(value, scalars)
+        if getattr(given, "ndim", None) == 0:  # as in PyTorch, a vector of scales is only read
+            require_constant(f"_foreach_{op.__name__}", "value", given)
+        scale = listed(given)
         # The ordinary op's old form takes the scale by position, before the factors.
         return _each(op, self, 1 if scale is None else scale, tensor1, tensor2)
 

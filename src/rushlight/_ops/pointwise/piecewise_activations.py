@@ -13,7 +13,7 @@ from ..._core.recording import reads_gradient_once, record, require_tensor
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import formulas
 from ..._kernels.primitives import has_values
-from ..checks import as_constant, require_floating, require_same_type
+from ..checks import as_constant, require_constant, require_floating, require_same_type
 from ..layout import row_major
 from ..promotion import COMMON, check_integers_fit, checked_number, compute, is_boolean, widened
 from .activations import between, leaky_relu
@@ -121,6 +121,8 @@ def rrelu(
     generator: Generator | None = None,
 ) -> Tensor:
     """`leaky_relu` with slopes drawn from [lower, upper] in training, and with their mean otherwise."""
+    require_constant("rrelu", "lower", lower)
+    require_constant("rrelu", "upper", upper)
     require_floating("rrelu", input)
     if not lower <= upper:
         raise RuntimeError(f"rrelu: the lower bound {lower} must not be above the upper bound {upper}")

@@ -107,14 +107,14 @@ def silu(input: Tensor) -> Tensor:
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`, or just `input` where `beta * input` is above the threshold."""
-    beta = as_constant("softplus", "beta", beta)
+    beta, threshold = as_constant("softplus", "beta", beta), as_constant("softplus", "threshold", threshold)
 
     def slope(x: Tensor) -> Tensor:
         scaled = beta * x
         return where(scaled > threshold, 1, scaled.sigmoid())
 
     kernels = elementwise.softplus, elementwise.softplus_gradient
-    return into_out(_activate("softplus", input, *kernels, slope, beta, float(threshold)), out)
+    return into_out(_activate("softplus", input, *kernels, slope, beta, threshold), out)
 
 
 def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -23,10 +23,10 @@ from ..._kernels.primitives import has_values
 from ..._kernels.random_stream import Stream, draw_into
 from ..._kernels.sorting import bisect, top_k
 from ..._kernels.value_checks import first_failure, has_no_zero
-from ..checks import as_integer, require_floating
+from ..checks import as_constant, as_integer, require_constant, require_floating
 from ..promotion import Operand
 from ..tensor.copying import visible_order
-from ..tensor.creation import chosen_type, created, empty, empty_like
+from ..tensor.creation import as_constant_number, chosen_type, created, empty, empty_like
 from .rand_randn import bernoulli_, blank, fill_randomly, normal_, normal_draw, uniform_draw
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def _from_uniform(name: str, input: Tensor, quantile: Callable[[Array], Array], 
 
 
 def _require_positive(name: str, input: Tensor, parameter: str, value: float) -> None:
+    require_constant(name, parameter, value)
     if not value > 0:
         raise RuntimeError(f"{name} expects {parameter} > 0.0, but found {parameter}={value}")
     require_floating(name, input)
@@ -60,12 +61,14 @@ def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None
 
 def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fill with Cauchy distributed numbers."""
+    require_constant("cauchy_", "median", median)
     _require_positive("cauchy_", input, "sigma", sigma)
     return _from_uniform("CauchyBackward0", input, lambda u: median + sigma * np.tan(np.pi * (u - 0.5)), generator)
 
 
 def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
     """Fill with the number of trials up to the first success, each of probability `p`."""
+    require_constant("geometric_", "p", p)
     if not 0 < p < 1:
         raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
     return _from_uniform("GeometricBackward0", input, lambda u: np.ceil(np.log(u) / math.log1p(-p)), generator)
@@ -73,6 +76,7 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
 
 def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
     """Fill with numbers whose logarithm is normally distributed."""
+    require_constant("log_normal_", "mean", mean)
     _require_positive("log_normal_", input, "std", std)
     return fill_randomly(
         "LogNormalBackward0", input, generator, lambda stream, count: np.exp(stream.normal_in_pairs(count) * std + mean)
@@ -118,6 +122,7 @@ def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Tensor | None = None
 ) -> Tensor:
     """Ones, with the probabilities in `input` or all with probability `p`, and zeros."""
+    p = as_constant_number("bernoulli", "p", p)
     require_tensor("bernoulli", input)
     result = bernoulli_(input.new_empty(input.shape), peek(input) if p is None else p, generator=generator)
     return into_out(record("BernoulliBackward0", result, (input, zero_gradient)), out)
@@ -140,7 +145,7 @@ def normal(
     tensors: list[Tensor] = [each for each in (mean, std) if isinstance(each, TensorBase)]
     if size is not None:
         result = blank(new_shape("normal", (size,)), chosen_type(dtype, out), out, device, layout)
-        normal_(result, float(mean), float(std), generator=generator)
+        normal_(result, as_constant("normal", "mean", mean), as_constant("normal", "std", std), generator=generator)
         return created(result, out, device, layout, requires_grad)
     if not tensors or dtype is not None or requires_grad:
         raise TypeError("normal() takes a tensor as mean or std, or else two numbers with a size and then a dtype")

@@ -23,7 +23,7 @@ from ..._kernels.arrays import Array, Shape, broadcast, copy, widen
 from ..._kernels.primitives import has_values
 from ..._kernels.random_stream import NORMAL_BLOCK, Draw, Stream, draw_into
 from ..._kernels.value_checks import first_failure
-from ..checks import require_floating
+from ..checks import as_constant, require_floating
 from ..complex.parts import view_as_real
 from ..promotion import largest_finite
 from ..tensor.copying import array_on, visible_order
@@ -81,7 +81,9 @@ def uniform_(
     if input._array.dtype.kind == "c":
         uniform_(view_as_real(input), a, b, generator=generator, **bounds)
         return input
-    draw = uniform_draw(input, float(bounds.pop("from", a)), float(bounds.pop("to", b)))
+    low = as_constant("uniform_", "from", bounds.pop("from", a))
+    high = as_constant("uniform_", "to", bounds.pop("to", b))
+    draw = uniform_draw(input, low, high)
     if bounds:
         raise TypeError(f"uniform_() got unexpected keyword arguments {list(bounds)}")
     return fill_randomly("UniformBackward0", input, generator, draw)
@@ -106,7 +108,8 @@ def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Genera
     if input._array.dtype.kind == "c":
         normal_(view_as_real(input), mean, std * 0.5**0.5, generator=generator)
         return input
-    return fill_randomly("NormalBackward0", input, generator, normal_draw(input, float(mean), float(std)))
+    mean, std = as_constant("normal_", "mean", mean), as_constant("normal_", "std", std)
+    return fill_randomly("NormalBackward0", input, generator, normal_draw(input, mean, std))
 
 
 @functools.cache  # of each type

@@ -13,7 +13,7 @@ from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import peek, wrap
 from ..._kernels import distances
 from ..._kernels.stacks import has_kernels
-from ..checks import require_same_type
+from ..checks import as_constant, require_constant, require_same_type
 from ..pointwise.comparison import where
 from ..promotion import widened
 from ..shape.cat_split import cat
@@ -39,6 +39,7 @@ _MOST_POINTS_SQUARED = 4096
 
 def pdist(input: Tensor, p: float = 2) -> Tensor:
     """The distance between each two rows: what lies above the diagonal of `cdist(input, input)`."""
+    require_constant("pdist", "p", p)
     require_floats("pdist", input)
     if input.ndim != 2 or not p >= 0:
         raise RuntimeError(f"pdist(): expected a matrix and p >= 0, but got shape {list(input.shape)} and {p=}")
@@ -62,7 +63,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
         raise RuntimeError(f"cdist(): expected matrices of equal width, but got {list(x1.shape)} and {list(x2.shape)}")
     if not p >= 0:
         raise RuntimeError(f"cdist(): p must not be negative, but got {p}")
-    batch, p = broadcast_shapes_of((x1.shape[:-2], x2.shape[:-2])), float(p)
+    batch, p = broadcast_shapes_of((x1.shape[:-2], x2.shape[:-2])), as_constant("cdist", "p", p)
     left, right = widened(x1), widened(x2)
     if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _ROWS_FOR_PRODUCT[compute_mode]:
         return _euclidean_by_product(left, right).to(x1.dtype)

@@ -13,7 +13,7 @@ from ..._core.tensor_base import peek
 from ..._core.writes import in_place, into_out, zero_gradient
 from ..._kernels import reduce
 from ..._kernels.arrays import Shape
-from ..checks import require_dimensions
+from ..checks import as_constant, require_dimensions
 from ..layout import row_major
 from ..pointwise.comparison import where
 from ..promotion import widened
@@ -44,7 +44,7 @@ def vector_norm(
         x = without_narrowing("vector_norm", x, dtype)
     real = x.dtype.to_real()
     check_out_type("vector_norm", out, real)
-    order, axes = float(ord), axes_of(dim, x.ndim)
+    order, axes = as_constant("vector_norm", "ord", ord), axes_of(dim, x.ndim)
     kept = kept_shape(x._array.shape, axes)
     if (order < 0 or order == math.inf) and any(x._array.shape[axis] == 0 for axis in axes):
         raise RuntimeError(f"vector_norm(): no norm of order {ord} exists over empty dims {axes} of {list(x.shape)}")

@@ -16,7 +16,7 @@ from ..._kernels import quiet
 from ..._kernels.arrays import cast, contiguous, wide_type
 from ..._kernels.sparse import compressed_product, sums_rows_of
 from ..._kernels.value_checks import extremes
-from ..checks import require_floating, require_tensors
+from ..checks import require_constant, require_floating, require_tensors
 from ..index.gather import check_range, into_exact_out
 from ..index.scatter import scatter_reduce
 from ..layout import row_major
@@ -124,6 +124,7 @@ def segment_reduce(
     initial: float | None = None,
 ) -> Tensor:
     """The "sum", "mean", "prod", "max" or "min" of consecutive runs along `axis`, each starting from `initial`."""
+    require_constant("segment_reduce", "initial", initial)
     require_floating("segment_reduce", data)
     reduce = {"amax": "max", "amin": "min"}.get(reduce, reduce)
     if reduce not in _NEUTRAL or indices is not None:

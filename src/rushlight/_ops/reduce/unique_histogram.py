@@ -24,7 +24,14 @@ from ..._kernels.scatter import add_slices, flat_places, write_slices
 from ..._kernels.sorting import bisect, lexical_order
 from ..._kernels.value_checks import extremes
 from .. import return_types
-from ..checks import no_derivative, require_dimensions, require_floating, require_same_type
+from ..checks import (
+    as_constant,
+    no_derivative,
+    require_constant,
+    require_dimensions,
+    require_floating,
+    require_same_type,
+)
 from ..layout import laid_out
 from ..tensor.creation import linspace
 from .sum_mean import check_out_type
@@ -135,12 +142,14 @@ def _outer_edges(
         limits = extremes(values) or (0, 1)
     if len(limits) != 2 or not -math.inf < limits[0] <= limits[1] < math.inf:
         raise RuntimeError(f"{name}(): the range {[float(each) for each in limits]} is not finite and increasing")
-    low, high = map(float, limits)
+    low, high = (as_constant(name, "range", each) for each in limits)
     return (low - margin, high + margin) if low == high else (low, high)
 
 
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Tensor | None = None) -> Tensor:
     """The counts in `bins` equal intervals from `min` to `max`, or over the data's range if those are equal."""
+    require_constant("histc", "min", min)
+    require_constant("histc", "max", max)
     if has_values(input._array):  # the meta device takes integers too, as a GPU does
         require_floating("histc", input)
     check_out_type("histc", out, input.dtype)

@@ -27,6 +27,7 @@ from ..._kernels.arrays import (
     zeros,
 )
 from ..._kernels.scatter import add_slices, flat_places, write_slices
+from ..checks import require_constant
 from ..layout import laid_out, like_images, operand_order, row_major
 from ..promotion import checked_number
 
@@ -53,6 +54,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     margins = [(0, 0)] * (len(shape) - axes) + list(zip(amounts[::2], amounts[1::2], strict=True))[::-1]
     if any(size + before + after < 0 for size, (before, after) in zip(shape, margins, strict=True)):
         raise RuntimeError(f"pad: {list(amounts)} would leave a negative size of shape {list(shape)}")
+    require_constant("pad", "value", value)
     if mode == "constant":
         result = _constant(input, margins, listed(value) or 0)
         # With nothing to add, this is a copy of a slice.

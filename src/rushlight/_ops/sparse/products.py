@@ -19,7 +19,7 @@ from ..._kernels.along_axis import take
 from ..._kernels.arrays import widen
 from ..._kernels.sorting import largest_in_bags
 from ..._kernels.sparse_pattern import Order, Pattern
-from ..checks import require_same_type
+from ..checks import require_constant, require_same_type
 from .conversion import require_layout
 from .entries import assemble, entries, reads_whole_gradient, stored, values_at
 
@@ -169,9 +169,10 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
 
 
 def added(name: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    require_constant(name, "beta", beta)
     require_same_type(name, input=input, product=product)
     check_broadcasts_to(name, input.shape, product.shape)
-    scaled = product if alpha == 1 else product * alpha
+    scaled = product if alpha == 1 and not needs_grad(alpha) else product * alpha
     # With a `beta` of zero the input is not read, so that a NaN in it does not spread.
     return scaled if beta == 0 else scaled.add(input, alpha=beta)
 

@@ -21,6 +21,7 @@ from ..._core.writes import into_out
 from ..._kernels import arrays, quiet, ramps
 from ..._kernels.integers import count_up
 from ..._kernels.primitives import first_stand_in, has_values
+from ..checks import require_constant
 from ..layout import row_major_strides
 from ..promotion import Operand, checked_number
 from .conversion import tensor
@@ -57,8 +58,16 @@ def as_number(value: Any) -> Any:
     return value.item() if isinstance(value, _WITH_ITEM) else value
 
 
+def as_constant_number(name: str, argument: str, value: Any) -> Any:
+    """Like `as_constant`, but an integer, a bool or a complex number stays one."""
+    if not isinstance(value, _WITH_ITEM):
+        return value
+    require_constant(name, argument, value)
+    return value.item()
+
+
 def _filled(result: Tensor, value: Operand) -> Tensor:
-    arrays.copy_into(result._array, checked_number(as_number(value), result.dtype))
+    arrays.copy_into(result._array, checked_number(as_constant_number("full", "fill_value", value), result.dtype))
     return announce("full", result, value) if observers else result
 
 
@@ -299,7 +308,7 @@ def arange(
         start, end = 0, start
     limits: Sequence[Any] = 0 if start is None else start, end, step
     if not (whole := type(limits[0]) is type(end) is type(step) is int):
-        limits = [as_number(value) for value in limits]
+        limits = [as_constant_number("arange", "start, end or step", value) for value in limits]
         whole = not any(dtypes.of_number(value).is_floating_point for value in limits)
     dtype = chosen_type(dtype, out, dtypes.int64 if whole else None)
     if dtype is dtypes.bool:
@@ -412,6 +421,7 @@ def logspace(
     pin_memory: bool = False,
 ) -> Tensor:
     """`base` to the powers `linspace(start, end, steps)`."""
+    require_constant("logspace", "base", base)
     dtype = _spacing_type("logspace", start, end, dtype, out)
     if _stand_in_for(start, end, device) is not None:
         return linspace(

@@ -10,7 +10,7 @@ from ..._base.devices import Device, layout
 from ..._core.shapes import Dims, new_shape
 from ..checks import require_same_type, require_tensors
 from ..promotion import Operand
-from .creation import arange, as_number, chosen_type, created
+from .creation import arange, as_constant_number, chosen_type, created
 
 if TYPE_CHECKING:
     from ..._base.dtypes import dtype as DType
@@ -31,7 +31,7 @@ def range(
     requires_grad: bool = False,
 ) -> Tensor:
     """`arange` that includes `end`, and has the default floating-point type whatever its limits."""
-    first, last, stride = map(as_number, (start, end, step))
+    first, last, stride = (as_constant_number("range", "start, end or step", each) for each in (start, end, step))
     if stride == 0 or not 0 <= (last - first) / stride < 2**63:
         raise RuntimeError(f"range: cannot step from {first} to {last} by {stride}")
     positions = arange(int((last - first) / stride) + 1, device=device).double()

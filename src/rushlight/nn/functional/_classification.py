@@ -64,7 +64,8 @@ def cross_entropy(
     if observers:
         notify(Observer.on_loss, "cross_entropy", input, target, reduction)
     ignore_index = as_integer("cross_entropy", "ignore_index", ignore_index)
-    if label_smoothing == 0 and _suits_kernel(input, target, weight):
+    smooths = label_smoothing != 0 or needs_grad(label_smoothing)
+    if not smooths and _suits_kernel(input, target, weight):
         return _kernel_loss(input, target, weight, ignore_index, reduction, from_logits=True)
     require_floating("cross_entropy", input)
     require_tensor("cross_entropy", target, "target")
@@ -81,7 +82,7 @@ def cross_entropy(
             )
         if weight is not None:
             _check_class_weights("cross_entropy", weight, input.shape[axis])
-        mass = target * (1 - label_smoothing) + share if label_smoothing else target
+        mass = target * (1 - label_smoothing) + share if smooths else target
         terms = losses.expectation(input.log_softmax(axis), _by_class(mass, weight, input))
         loss = reduced(-terms.sum(axis), reduction)
         return loss + math.nan if reduction == "mean" and not input.shape[axis] else loss
@@ -89,7 +90,7 @@ def cross_entropy(
     labels = _Labels("cross_entropy", input, target, weight, ignore_index)
     log_probabilities = input.log_softmax(axis)
     loss = labels.loss(log_probabilities, reduction)
-    if not label_smoothing:
+    if not smooths:
         return loss
     everywhere = _by_class(log_probabilities, weight, input).sum(axis)
     uniform = -losses.expectation(everywhere, wrap(labels.kept).to(input.dtype).reshape(everywhere.shape))

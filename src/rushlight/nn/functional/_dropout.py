@@ -13,7 +13,7 @@ from ..._core.recording import require_tensor
 from ..._core.tensor_base import is_strided, wrap
 from ..._kernels.primitives import has_values
 from ..._ops.pointwise.smooth_activations import SELU_ALPHA, SELU_SCALE
-from ..._ops.tensor.creation import empty_like
+from ..._ops.tensor.creation import as_constant_number, empty_like
 from ..._tensor import Tensor
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
@@ -45,6 +45,7 @@ def _survivors(input: Tensor, p: float, kept_dims: int | None) -> Tensor:
 
 def _drop(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int | None = None) -> Tensor:
     """Multiply by a random mask that varies along the first `kept_dims` dimensions, or along all."""
+    p = as_constant_number("dropout", "p", p)
     if not _is_active(input, p, training):
         return input
     if p == 1:
@@ -60,6 +61,7 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int
 
 def _saturate(input: Tensor, p: float, training: bool, inplace: bool, kept_dims: int | None = None) -> Tensor:
     """Like `_drop`, but to the lowest value of `selu`, and then restoring the mean and the variance."""
+    p = as_constant_number("alpha_dropout", "p", p)
     if p == 1 or not _is_active(input, p, training):
         return _drop(input, p, training, inplace)
     lowest = -SELU_ALPHA * SELU_SCALE

@@ -13,7 +13,7 @@ from ..._kernels.along_axis import take
 from ..._kernels.arrays import Array, Shape, zeros
 from ..._kernels.scatter import combine_at
 from ..._kernels.value_checks import first_outside
-from ..._ops.checks import as_integer, require_floating
+from ..._ops.checks import as_integer, require_constant, require_floating
 from ..._ops.promotion import widened
 from ..._tensor import Tensor
 
@@ -93,6 +93,8 @@ def _counts(targets: Array, rows: int) -> Tensor:
 
 
 def _shorten_rows(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    require_constant("embedding", "max_norm", max_norm)
+    require_constant("embedding", "norm_type", norm_type)
     require_floating("embedding with max_norm", weight)
     table, used = weight.detach(), indices.flatten()
     rows = table[used]

@@ -11,6 +11,7 @@ from ... import autograd
 from ..._base.dtypes import dtype as DType
 from ..._core.fusion import record_fused
 from ..._core.grad_mode import enable_grad, no_grad
+from ..._ops.checks import require_constant
 from ..._ops.linalg.matmul import linear
 from ..._ops.promotion import widened
 from ..._ops.shape.cat_split import cat
@@ -103,6 +104,7 @@ def linear_cross_entropy(
     def wide(t: Tensor) -> Tensor:
         return t if not t.is_floating_point() else widened(t.to(options.acc_dtype or t.dtype))
 
+    require_constant("linear_cross_entropy", "label_smoothing", label_smoothing)
     if target.shape[:1] != input.shape[:1]:
         raise ValueError(f"linear_cross_entropy: {len(input)} samples need as many targets, not {list(target.shape)}")
     rows = _chunk_size(options, input.numel(), len(input), math.prod(outputs))

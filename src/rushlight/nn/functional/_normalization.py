@@ -12,7 +12,7 @@ from ..._core.grad_mode import no_grad
 from ..._core.recording import require_tensor
 from ..._core.shapes import integers
 from ..._kernels.arrays import is_half, wide_type
-from ..._ops.checks import as_integer, require_floating, require_same_type
+from ..._ops.checks import as_integer, require_constant, require_floating, require_same_type
 from ..._ops.layout import row_major
 from ..._ops.nn.normalization import batch_norm, check_norm_arguments, normalize_groups, normalize_rows
 from ..._ops.promotion import widened
@@ -83,6 +83,7 @@ def instance_norm(
 
     With `use_input_stats` it moves the running statistics towards the samples' average, and without it uses them.
     """
+    require_constant("instance_norm", "momentum", momentum)
     if not use_input_stats:
         return row_major(batch_norm(input, running_mean, running_var, weight, bias, False, momentum, eps))
     require_floating("instance_norm", input)

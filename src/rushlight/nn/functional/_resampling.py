@@ -15,7 +15,7 @@ from ..._core.recording import require_tensor
 from ..._core.shapes import Dims
 from ..._kernels.arrays import Shape
 from ..._kernels.resampling import Resampling
-from ..._ops.checks import require_floating
+from ..._ops.checks import require_constant, require_floating
 from ..._ops.layout import image_order, laid_out
 from ..._ops.nn.pooling import adaptive_avg_pool
 from ..._ops.nn.resampling import cheapest_first, resample
@@ -62,6 +62,9 @@ def interpolate(
     method = _method(input, mode, align_corners, antialias)
     if method == "area":
         return adaptive_avg_pool(len(size), input, size)
+    if scale_factor is not None and not recompute_scale_factor:
+        for each in scale_factor if isinstance(scale_factor, tuple | list) else (scale_factor,):
+            require_constant("interpolate", "scale_factor", each)
     if 0 in input.shape[1:] or min(size) < 1:
         raise RuntimeError(
             f"interpolate: only the batch may be empty, but got {list(input.shape)} and size {list(size)}"

@@ -10,6 +10,7 @@ import numpy as np
 from ..._core.shapes import Dims, per_axis
 from ..._functions import cat, stack
 from ..._kernels.arrays import Array
+from ..._ops.checks import as_constant
 from ..._tensor import Tensor
 
 # Rows (image index, x1, y1, x2, y2), or the rows (x1, y1, x2, y2) of each image.
@@ -53,4 +54,5 @@ def pool_each(
             f"but got {rows[~valid][0].tolist()}"
         )
     images = wide.unbind()
-    return stack([pool(images[int(row[0])], row[1:] * float(spatial_scale), size) for row in rows]).to(input.dtype)
+    scale = as_constant(name, "spatial_scale", spatial_scale)
+    return stack([pool(images[int(row[0])], row[1:] * scale, size) for row in rows]).to(input.dtype)

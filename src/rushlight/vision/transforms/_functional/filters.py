@@ -52,15 +52,19 @@ def adjust_sharpness(img: Picture, sharpness_factor: float) -> Picture:
     return blend(img, smooth, sharpness_factor)
 
 
-def _gaussian_kernel(size: int, sigma: float) -> Array:
-    heights = np.exp(-0.5 * ((np.arange(size) - size // 2) / float(sigma)) ** 2)
+def _gaussian_kernel(size: int, sigma: float | Tensor) -> Array | Tensor:
+    offsets = np.arange(size) - size // 2
+    if isinstance(sigma, Tensor) and sigma.requires_grad:
+        return (-0.5 * (sigma.new_tensor(offsets) / sigma) ** 2).softmax(0)
+    heights = np.exp(-0.5 * (offsets / float(sigma)) ** 2)
     weights: Array = heights / heights.sum()
     return weights
 
 
-def _filtered(batch: Tensor, kernel: Array) -> Tensor:
+def _filtered(batch: Tensor, kernel: Array | Tensor) -> Tensor:
     channels = batch.shape[1]
-    return conv2d(batch, batch.new_tensor(kernel).expand(channels, 1, *kernel.shape), groups=channels)
+    weights = kernel.to(batch.dtype) if isinstance(kernel, Tensor) else batch.new_tensor(kernel)
+    return conv2d(batch, weights.expand(channels, 1, *kernel.shape), groups=channels)
 
 
 explain_errors(globals(), "transforms.functional.")
