@@ -49,3 +49,17 @@ def test_a_view_outside_its_base_refuses_a_recorded_write(make, write):
     assert write(view, values.detach()).tolist() == [2, 3, 4, 5]
     write(view[:1], values[:1]).backward()
     assert values.grad[0] != 0
+
+
+@pytest.mark.parametrize("write", [torch.Tensor.mul_, torch.Tensor.fill_])
+def test_a_view_of_an_expanded_base_refuses_a_recorded_write(write):
+    base = torch.ones(3).expand(2, 3).detach()
+    with pytest.raises(RuntimeError, match=r"more than one element of the base \(shape \[2, 3\]\)"):
+        write(base[0], leaf(2.0))
+    assert base[1].tolist() == [1, 1, 1]
+
+
+def test_a_view_of_an_expanded_base_may_change_its_shape_in_place():
+    x = leaf([1.0, 2.0, 3.0])
+    (x * 2).as_strided_((2, 3), (0, 1))[0].unsqueeze_(0).sum().backward()
+    assert x.grad.tolist() == [2, 2, 2]

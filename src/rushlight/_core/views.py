@@ -70,7 +70,12 @@ class View:
             )
 
     def require_inside_root(self, name: str, view: Tensor) -> None:
-        """The root holds the history of a write, and has none for memory that is not its own."""
+        """The root holds the history of a write, so each written element must be exactly one of its own."""
+        if is_expanded(self.root._array):
+            raise RuntimeError(
+                f"{name}: more than one element of the base (shape {list(self.root._array.shape)}) of the written-to "
+                "view refers to a single memory location, so a gradient cannot follow the write; clone() the base first"
+            )
         if elements_outside(self.root._array, view._array) is not None:
             raise RuntimeError(
                 f"{name}: a view of shape {list(view._array.shape)} reaches outside its base of shape "

@@ -46,7 +46,8 @@ def check_writable(name: str, target: Tensor, recorded: bool, allow_expanded: bo
         )
     if view is not None:
         view.require_same_memory(target)
-        view.require_inside_root(name, target)
+        if not allow_expanded:  # which includes ops such as `squeeze_`, that write no element
+            view.require_inside_root(name, target)
     for tensor in (target,) if view is None else (view.root, target):
         if tensor._requires_grad and tensor._edge is None:
             subject = "a leaf Variable" if tensor is target else "a view of a leaf Variable"
@@ -102,6 +103,8 @@ def write(
     array = writable_array(target)
     recorded = mode.enabled and array.dtype.kind not in "biu" and needs_grad(target, *[rule[0] for rule in rules])
     check_writable(name, target, recorded, allow_expanded)
+    if recorded and allow_expanded and target._view is not None:
+        target._view.require_inside_root(name, target)
     node = rule_node(name, rules, None) if recorded else None
     quiet().run(change, array)
     if recorded and node is None and target._view is not None:
