@@ -76,3 +76,14 @@ def test_checkpointed_dropout_uses_the_same_mask_in_backward():
     assert set(y.tolist()) == {0, 4}
     assert torch.equal(x.grad, 2 * y)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("is_argument", [True, False])
+def test_view_whose_base_was_written_to_beforehand(is_argument):
+    x = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    base = x.clone()
+    view = base[1:]
+    base.mul_(2)
+    result = checkpoint(torch.square, view) if is_argument else checkpoint(view.square)
+    result.sum().backward()
+    assert x.grad.tolist() == [0, 16, 24]

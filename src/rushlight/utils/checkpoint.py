@@ -169,4 +169,5 @@ def _traced(call: Callable[[], Any]) -> tuple[Any, list[Node]]:
         if edge is not None and isinstance(node := edge[0], Node) and node._sequence > start and node not in nodes:
             nodes[node] = None
             edges += node._edges
-    return result, list(nodes)
+    # A view from outside renews its history when it is first used after a write, so only the first run does that.
+    return result, [node for node in nodes if node._name != "AsStridedBackward0" or node._saved]
