@@ -354,3 +354,86 @@ def test_parts_of_one_gradient_settle_each_into_its_own_values():
     weights = torch.arange(12.0).reshape(2, 3, 2)
     grads = torch.autograd.grad((torch.stack([a, b], -1) * weights).sum(), [a, b])
     assert [grad.flatten().tolist() for grad in grads] == [[0, 2, 4, 6, 8, 10], [1, 3, 5, 7, 9, 11]]
+
+
+def test_retained_gradient_is_contiguous():
+    y = torch.ones(2, 3, requires_grad=True) * 2
+    y.retain_grad()
+    (y.t() * torch.arange(6.0).view(3, 2)).sum().backward()
+    assert y.grad.view(-1).tolist() == [0, 2, 4, 1, 3, 5]
+
+
+@pytest.mark.parametrize("strides", [(3, 1), (1, 2)])
+def test_recorded_gradient_lies_like_its_leaf(strides):
+    x = torch.empty_strided((2, 3), strides).fill_(1).requires_grad_()
+    scale = torch.arange(6.0, requires_grad=True)
+    other_way = x.t() if x.is_contiguous() else x
+    other_way.reshape(-1).dot(scale).backward(create_graph=True)
+    assert x.grad.stride() == strides
+    assert x.grad.tolist() == ([[0, 2, 4], [1, 3, 5]] if x.is_contiguous() else [[0, 1, 2], [3, 4, 5]])
+    assert torch.autograd.grad(x.grad.square().sum(), scale)[0].tolist() == [0, 2, 4, 6, 8, 10]
+
+
+def _drop_first(grad):
+    grad[0] = 0
+
+
+class _DropFirst(torch.autograd.Function):
+    @staticmethod
+    def forward(_ctx, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(_ctx, grad):
+        _drop_first(grad)
+        return grad
+
+
+@pytest.mark.parametrize("writer", ["hook", "leaf hook", "prehook", "Function", "caller"])
+def test_gradient_of_a_mean_can_be_written_to_in_part(writer):
+    x = leaf([1.0, 2.0, 3.0, 4.0])
+    y = _DropFirst.apply(x) if writer == "Function" else x.view(4)
+    if writer.endswith("prehook"):
+        y.grad_fn.register_prehook(lambda grads: _drop_first(grads[0]))
+    elif writer.endswith("hook"):
+        (y if writer == "hook" else x).register_hook(_drop_first)
+    (grad,) = torch.autograd.grad(y.mean(), x)
+    if writer == "caller":
+        _drop_first(grad)
+    assert grad.tolist() == [0, 0.25, 0.25, 0.25]
+
+
+@pytest.mark.parametrize("op", ["x.flip(0)", "x.roll(1)", "x.unfold(0, 1, 1)", "x.diag_embed()"])
+def test_rearranged_parameter_serves_several_backward_passes(op):
+    """These save no tensor, so they have nothing to free."""
+    x = leaf([1.0, 2.0, 3.0])
+    table = eval(op)
+    for _ in range(2):
+        table.square().sum().backward()
+    assert x.grad.tolist() == [4, 8, 12]
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (2, 1)])
+def test_gradient_of_a_linear_weight_can_be_flattened(shape):
+    x, weight = leaf([1.0, 2.0, 3.0]).expand(*shape, 3), torch.ones(2, 3, requires_grad=True)
+    (grad,) = torch.autograd.grad(torch.nn.functional.linear(x, weight).square().mean(), weight)
+    assert grad.view(-1).tolist() == [6, 12, 18] * 2
+
+
+def test_pack_hook_can_look_at_a_linear_weight():
+    weight, seen = leaf([[2.0, 3.0]]), []
+
+    def pack(tensor):
+        seen.append((repr(tensor), tensor.grad))
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        torch.nn.functional.linear(leaf([[1.0, 1.0]]), weight)
+    assert (repr(weight), None) in seen
+
+
+def test_saved_coefficient_is_freed_like_a_tensor():
+    loss = torch.add(torch.ones(1), leaf([1.0]), alpha=2).sum()
+    loss.backward()
+    with pytest.raises(RuntimeError, match="second time"):
+        loss.backward()

@@ -167,6 +167,34 @@ def test_saved_tensor_that_was_given_other_data_still_notices_writes():
         loss.backward()
 
 
+@pytest.mark.parametrize("is_frozen", [False, True])
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1)])
+@pytest.mark.parametrize("other", [torch.zeros(1, 2), torch.zeros(1, 2, dtype=torch.float64)])
+def test_linear_keeps_the_weight_that_it_used_when_that_is_given_other_data(other, shape, is_frozen):
+    x, weight = leaf([1.0, 1.0]), torch.tensor([[2.0, 3.0]], requires_grad=not is_frozen)
+    loss = F.linear(x.view(*shape, 2), weight).sum()
+    weight.data = other
+    loss.backward()
+    assert x.grad.tolist() == [2, 3]
+
+
+def test_linear_notices_writes_to_its_weight():
+    x, weight = leaf([[1.0, 1.0]]), leaf([[2.0, 3.0]])
+    loss = F.linear(x, weight).sum()
+    weight.data.mul_(2)
+    assert torch.autograd.grad(loss, x, retain_graph=True)[0].tolist() == [[4, 6]]
+    weight.detach().mul_(2)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("erfinv", [torch.erfinv, lambda x: x.clone().erfinv_()])
+def test_result_of_erfinv_can_be_scaled_in_place(erfinv):
+    x = leaf([0.0, 0.5])
+    erfinv(x).mul_(2).sum().backward()
+    assert x.grad.tolist() == pytest.approx([1.7724539, 2.2251696])
+
+
 MOVES = [
     lambda base: setattr(base, "data", base.data.clone()),
     lambda base: base.set_(base.detach().clone()),
@@ -203,3 +231,27 @@ def test_a_view_that_was_given_other_data_can_be_written_to():
     signs.data = signs.data.sign()
     signs.mul_(3).sum().backward()
     assert x.grad.tolist() == [[6, 6]]
+
+
+def test_expand_that_repeats_nothing_keeps_the_memory_format():
+    image = torch.ones(1, 3, 2, 2).contiguous(memory_format=torch.channels_last)
+    same = image.expand(1, -1, -1, -1)
+    assert same.stride() == (12, 1, 6, 3)
+    assert F.conv2d(same, torch.ones(3, 3, 1, 1)).stride() == (12, 1, 6, 3)
+
+
+def test_operand_that_pytorch_would_copy_is_saved_as_it_is():
+    x, weight = torch.ones(2, 2, 2).transpose(0, 1), leaf([[1.0, 1.0]])
+    loss = F.linear(x, weight).sum()
+    x.data = x * 2
+    assert torch.autograd.grad(loss, weight, retain_graph=True)[0].tolist() == [[8, 8]]
+    x.zero_()
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_hook_on_a_view_outlives_a_write_to_it():
+    view, seen = leaf([1.0, 2.0]).clone()[:1], []
+    view.register_hook(seen.append)
+    view.mul_(3).sum().backward()
+    assert [grad.tolist() for grad in seen] == [[3]]

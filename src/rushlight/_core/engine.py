@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .._base.devices import contiguous_format
 from .._base.dtypes import FROM_NUMPY
 from .._base.interceptors import call_user, calls
 from .._kernels import elementwise, quiet, reduce
-from .._kernels.arrays import FLOAT32, LARGE, Array, as_array, copy, copy_into, empty_like, is_dense, zeros
+from .._kernels.arrays import FLOAT32, LARGE, Array, as_array, copy, copy_into, empty_like, is_dense, is_expanded, zeros
 from .._kernels.fast_paths import fast_path
 from .grad_mode import mode
 from .graph import Edge, Gradient, Gradients, Node, NodeHooks, PartialGradient, edge_of
@@ -89,9 +90,11 @@ class BackwardPass:
             self._run(roots, seeds)
             for callback in callbacks:
                 call_user(callback)
+            captured, wanted = self.captured, self.wanted or ()
+            found = [unexpanded(captured[edge[0]][edge[1]]) if edge[0] in captured else None for edge in wanted]
         finally:
             mode.enabled, _running.callbacks, calls.running = was_enabled, outer, running
-        return [self.captured[edge[0]][edge[1]] if edge[0] in self.captured else None for edge in self.wanted or ()]
+        return found
 
     def _run(self, roots: Sequence[Edge], seeds: Sequence[Tensor]) -> None:
         targets = None if self.wanted is None else {edge[0] for edge in self.wanted}
@@ -268,11 +271,29 @@ def _run_output_hooks(node: Node, hooks: NodeHooks, grads: list[Any]) -> None:
         tensor, grad = reference(), grads[position]
         if tensor is not None and grad is not None:
             with _lock_of(tensor):
-                tensor._grad = grad.clone() if tensor._grad is None else tensor._grad + grad
+                tensor._grad = _plain_copy(grad) if tensor._grad is None else tensor._grad + grad
+
+
+def unexpanded(grad: Tensor | None) -> Tensor | None:
+    """A gradient as the user's code gets it, which may write to it. That of a mean repeats its elements till then."""
+    is_repeated = grad is not None and type(grad._array) is np.ndarray and is_expanded(grad._array)
+    return _plain_copy(grad) if is_repeated else grad  # type: ignore[arg-type]
+
+
+def _plain_copy(grad: Tensor) -> Tensor:
+    return grad.clone() if is_sparse(grad) else grad.clone(memory_format=contiguous_format)
+
+
+def _copy_like(leaf: Tensor, grad: Tensor) -> Tensor:
+    """A recorded copy that is laid out like the leaf."""
+    if is_sparse(grad) or is_sparse(leaf) or not (is_strided(leaf) and is_dense(leaf._array)):
+        return _plain_copy(grad)
+    return wrap_shared(empty_like(leaf._array)).copy_(grad)
 
 
 def _run_tensor_hooks(hooks: Iterable[Callable[[Any], Tensor | None]], grad: Tensor | None) -> Tensor | None:
     for hook in list(hooks):
+        grad = unexpanded(grad)
         if (new := call_user(hook, grad)) is not None:
             if grad is None:
                 raise RuntimeError(f"hook {hook!r} can't replace a None gradient with a non-None value")
@@ -286,7 +307,8 @@ def _run_node_hooks(
 ) -> Gradients:
     """Each hook gets `(grads, *others)`, and may return replacements for `grads`."""
     for hook in list(hooks):
-        if (replacements := call_user(hook, tuple(grads), *others)) is None:
+        grads = tuple(map(unexpanded, grads))
+        if (replacements := call_user(hook, grads, *others)) is None:
             continue
         if not isinstance(replacements, tuple | list):
             raise TypeError(f"hook {hook!r} must return a tuple or None, but returned {type(replacements).__name__}")
@@ -401,7 +423,7 @@ def _accumulate(leaf: Tensor, grad: Tensor, owned: bool) -> None:
         grad = grad.to(leaf.dtype)
     total = leaf._grad
     if mode.enabled or (total is not None and isinstance(total._array, SparseArray) and not is_sparse(grad)):
-        leaf._grad = grad.clone() if total is None else total + grad
+        leaf._grad = _copy_like(leaf, grad) if total is None else total + grad
     elif isinstance(grad._array, SparseArray):
         leaf._grad = grad.clone() if total is None else total.add_(grad)
     elif total is not None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._base.interceptors import call_user, calls
-from .._core.engine import TangentPass
+from .._core.engine import TangentPass, unexpanded
 from .._core.grad_mode import mode, no_grad
 from .._core.graph import Edge, Node, edge_of, set_history
 from .._core.observers import Observer, notify, observers
@@ -117,7 +117,7 @@ class _FunctionNode(Node):
                 zeros(kind[0], dtype=kind[1], device=kind[2]) if grad is None and kind else grad
                 for grad, kind in zip(grads, self._output_types, strict=True)
             ]
-        results = _as_tuple(call_user(self._function.backward, self._context, *grads))
+        results = _as_tuple(call_user(self._function.backward, self._context, *map(unexpanded, grads)))
         count = len(self._is_tensor)
         if len(results) < count or any(surplus is not None for surplus in results[count:]):
             raise RuntimeError(

@@ -6,10 +6,11 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._core.grad_mode import mode
+from ..._core.graph import edge_of
 from ..._core.observers import observers
 from ..._core.recording import identity, needs_grad, record
 from ..._core.shapes import broadcast_shapes_of
-from ..._core.tensor_base import TensorBase, wrap
+from ..._core.tensor_base import TensorBase, peek, wrap
 from ..._core.writes import into_out
 from ..._kernels import matmul as kernel
 from ..._kernels.arrays import Array, Shape, is_half
@@ -189,15 +190,23 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Te
             require_same_type("linear", input=input, bias=bias)
         offsets = bias._array
     if w.ndim == 1 or x.ndim == 1 or (offsets is not None and offsets.shape != w.shape[:1]):
-        product = matmul(input, weight.t())
+        # Not through `weight.t()`, which would leave the weight's gradient transposed.
+        if w.ndim == 1:
+            product = matmul(input, weight)
+        else:
+            product = linear(input, weight) if x.ndim > 1 else with_shape(linear(input[None], weight), w.shape[:1])
         return product if bias is None else product + bias
     result = wrap(kernel.matmul(x, w.T, offsets))
     if not (mode.enabled or observers):
         return result
+    # PyTorch saves the view `weight.T`, which stays with these values after `weight.data = other`. So does this.
+    kept = peek(weight)
+    kept._edge = edge = edge_of(weight)
+    kept._requires_grad = edge is not None
     return record(
         "MmBackward0" if bias is None else "AddmmBackward0",
         result,
         (bias, identity),
-        (input, lambda grad, weight: _product("MmBackward0", grad, weight), weight),
+        (input, lambda grad, weight: _product("MmBackward0", grad, weight), kept),
         (weight, lambda grad, input: _summed_product(grad, input, True, False, ()), input),
     )

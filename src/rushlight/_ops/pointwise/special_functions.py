@@ -53,7 +53,7 @@ def erfcx(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def erfinv(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse of `erf`."""
     result = compute(special.erfinv, FLOATING, input)
-    rule = input, lambda grad, y: grad / _ERF_SLOPE * (y * y).exp(), result
+    rule = input, lambda grad, x: grad / _ERF_SLOPE * erfinv(x).square().exp(), input
     return into_out(record("ErfinvBackward0", result, rule), out)
 
 
@@ -194,7 +194,7 @@ def _over_argument(y: Tensor, x: Tensor) -> Tensor:
 
 erf_ = in_place(erf)
 erfc_ = in_place(erfc)
-erfinv_ = in_place(erfinv, needs_input=False)
+erfinv_ = in_place(erfinv)
 lgamma_ = in_place(lgamma)
 digamma_ = in_place(digamma)
 polygamma_ = in_place(polygamma_self)

@@ -57,7 +57,7 @@ def _embed(values: Tensor, shape: Shape, offset: int, axes: tuple[int, int]) -> 
     """Zeros with `values` on a diagonal: the adjoint of `diagonal`."""
     whole = zeros(shape, values._array.dtype, values._array)
     copy_into(_diagonal_of(whole, offset, axes), values._array)
-    return record("DiagEmbedBackward0", wrap(whole), (values, diagonal, offset, *axes))
+    return record("DiagEmbedBackward0", wrap(whole), (values, lambda grad: diagonal(grad, offset, *axes)))
 
 
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:

@@ -35,7 +35,7 @@ def flip(input: Tensor, *axes: Dims, dims: Sequence[int] | None = None) -> Tenso
     flipped = axes_of(given, input.ndim) if given else ()
     result = allocate_like(input, input._array.dtype, None)
     flip_into(result._array, input._array, flipped)
-    return record("FlipBackward0", result, (input, flip, given))
+    return record("FlipBackward0", result, (input, lambda grad: flip(grad, given)))
 
 
 def fliplr(input: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     # It lies as the `cat` of two parts would, and an empty part suggests no format.
     is_cut = axes and all(step % input._array.shape[axis] for step, axis in zip(steps, axes, strict=True))
     result = like_images(rolled, input) if is_cut else wrap(rolled.reshape(input._array.shape))
-    return record("RollBackward0", result, (input, roll, [-step for step in steps], given))
+    return record("RollBackward0", result, (input, lambda grad: roll(grad, [-step for step in steps], given)))
 
 
 def repeat(input: Tensor, *sizes: Dims, repeats: Sequence[int] | None = None) -> Tensor:
@@ -166,7 +166,7 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     windows = sliding_window_view(array, size, axis, writeable=array.flags.writeable)[
         along(axis, slice(None, None, step))
     ]
-    return record_view("UnfoldBackward0", windows, (input, _add_windows, shape, axis, step))
+    return record_view("UnfoldBackward0", windows, (input, lambda grad: _add_windows(grad, shape, axis, step)))
 
 
 def _add_windows(windows: Tensor, shape: Shape, axis: int, step: int) -> Tensor:

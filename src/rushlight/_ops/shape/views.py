@@ -232,7 +232,9 @@ def expand(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Te
     """Repeat dimensions of size 1, and add leading ones, without copying. A size of -1 keeps a dimension."""
     array, wanted = settle(input), integers("expand", sizes, size)
     try:
-        expanded = broadcast(array, _without_blanks(wanted, array.shape) if -1 in wanted else wanted)
+        shape = _without_blanks(wanted, array.shape) if -1 in wanted else wanted
+        # Broadcasting drops the stride of a single image, which may be what marks it as channels last.
+        expanded = array.view() if shape == array.shape else broadcast(array, shape)
     except ValueError:
         raise RuntimeError(
             f"The expanded size {list(wanted)} must match the existing size {list(array.shape)} in every "
