@@ -437,3 +437,13 @@ def test_saved_coefficient_is_freed_like_a_tensor():
     loss.backward()
     with pytest.raises(RuntimeError, match="second time"):
         loss.backward()
+
+
+def test_recorded_backward_passes_over_a_weight_that_was_frozen_meanwhile():
+    x, weight = leaf([[1.0, 2.0, 4.0]]), leaf([1.0, 2.0, 3.0])
+    loss = torch.nn.functional.layer_norm(x, (3,), weight).sum()
+    (expected,) = torch.autograd.grad(loss, x, retain_graph=True)
+    weight.requires_grad_(False)
+    loss.backward(create_graph=True)
+    assert weight.grad is None
+    torch.testing.assert_close(x.grad, expected)

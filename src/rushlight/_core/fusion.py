@@ -43,6 +43,8 @@ def record_fused(
         again: Any = composite(*copies)
         pairs = zip([again] if is_single else again, [grad] if is_single else grad, strict=True)
         seeded = [(edge, seed) for result, seed in pairs if seed is not None and (edge := edge_of(result))]
+        # A leaf may have been frozen since the forward pass.
+        needed = [is_needed and edge_of(copy) for copy, is_needed in zip(copies, needed, strict=True)]
         wanted = [copy for copy, is_needed in zip(copies, needed, strict=True) if is_needed and copy is not None]
         backward = BackwardPass(wanted, accumulate=False, keep_graph=True, create_graph=True)
         found = iter(backward.run([edge for edge, _ in seeded], [seed for _, seed in seeded]))
