@@ -97,6 +97,12 @@ def test_several_inputs_are_told_apart():
     assert "div gives inf where its first input is 2.5, the second is 0 " in str(report)
 
 
+def test_the_weight_of_a_linear_layer_is_shown_once():
+    with torch.debug.explain() as report:
+        (nn.functional.linear(nn.Parameter(torch.zeros(1, 1)), torch.tensor([[1e30]])) * 1e30).sum().backward()
+    assert "is inf where its input is 1e+30 (" in str(report)
+
+
 def test_parameters_are_named_and_counted_without_a_backward_pass():
     model = nn.Linear(4, 2)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)

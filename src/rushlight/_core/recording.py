@@ -147,12 +147,8 @@ def record(name: str, result: Tensor, *rules: Rule) -> Tensor:
 
 def operands(rules: Sequence[Rule], result: Tensor | None) -> list[object]:
     """What an op has read: its inputs, and then the other values that its rules need, such as indices."""
-    inputs = [rule[0] for rule in rules]
-    # A rule may save an alias of an input in its place.
-    arrays = {id(value._array) for value in inputs if isinstance(value, TensorBase)}
-    saved = [value for rule in rules for value in rule[2:] if value is not result]
-    others = [value for value in saved if not (isinstance(value, TensorBase) and id(value._array) in arrays)]
-    return list({id(value): value for value in inputs + others}.values())
+    values = [rule[0] for rule in rules] + [value for rule in rules for value in rule[2:] if value is not result]
+    return list({id(value): value for value in values}.values())
 
 
 @fast_path

@@ -14,7 +14,10 @@ from ._source_lines import op_name
 
 
 def derivative_evidence(node: Node, gradient: Array) -> str:
-    operands = [("its result is", v._array) if type(v) is SavedOutput else (None, v) for v in node._saved]
+    # `linear` saves its weight's array beside the weight.
+    arrays = {id(value._array) for value in node._saved if isinstance(value, Tensor)}
+    saved = [value for value in node._saved if id(value) not in arrays]
+    operands = [("its result is", v._array) if type(v) is SavedOutput else (None, v) for v in saved]
     return evidence(f"The derivative of {op_name(node._name)} is", gradient, operands)
 
 

@@ -6,11 +6,11 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._core.grad_mode import mode
-from ..._core.graph import edge_of
+from ..._core.graph import packers
 from ..._core.observers import observers
 from ..._core.recording import identity, needs_grad, record
 from ..._core.shapes import broadcast_shapes_of
-from ..._core.tensor_base import TensorBase, peek, wrap
+from ..._core.tensor_base import TensorBase, wrap, wrap_shared
 from ..._core.writes import into_out
 from ..._kernels import matmul as kernel
 from ..._kernels.arrays import Array, Shape, is_half
@@ -173,6 +173,16 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     return matmul(input, vec, out=out)
 
 
+def _times_weight(grad: Tensor, weight: Tensor, used: Array | None) -> Tensor:
+    """PyTorch saves the view `weight.T`, which keeps the values that were `used` after `weight.data = other`.
+
+    Making such a view for each call would slow a deep graph of small layers by 5% (ode). Hooks keep their own.
+    """
+    if used is not None and used is not weight._array:
+        weight = record("AliasBackward0", wrap_shared(used), (weight, identity))
+    return _product("MmBackward0", grad, weight)
+
+
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`, for input (..., in) and weight (out, in)."""
     if out is not None:
@@ -199,14 +209,10 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Te
     result = wrap(kernel.matmul(x, w.T, offsets))
     if not (mode.enabled or observers):
         return result
-    # PyTorch saves the view `weight.T`, which stays with these values after `weight.data = other`. So does this.
-    kept = peek(weight)
-    kept._edge = edge = edge_of(weight)
-    kept._requires_grad = edge is not None
     return record(
         "MmBackward0" if bias is None else "AddmmBackward0",
         result,
         (bias, identity),
-        (input, lambda grad, weight: _product("MmBackward0", grad, weight), kept),
+        (input, _times_weight, weight, None if packers else w),
         (weight, lambda grad, input: _summed_product(grad, input, True, False, ()), input),
     )

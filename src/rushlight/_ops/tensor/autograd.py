@@ -155,9 +155,9 @@ def set_requires_grad(self: Tensor, value: bool) -> None:
 def grad(self: Tensor) -> Tensor | None:
     """The gradient that `backward` has added up here. Only a leaf has one, unless `retain_grad` was called."""
     found = self._grad
-    if found is None and self._edge is not None and isinstance(node := self._edge[0], Node) and not retains_grad(self):
+    if found is None and self._edge is not None and not retains_grad(self):
         warn(
-            f"The .grad attribute of a Tensor that is not a leaf Tensor is being accessed: {node._name} "
+            f"The .grad attribute of a Tensor that is not a leaf Tensor is being accessed: {self._edge[0]._name} "  # type: ignore[union-attr]
             "made it, so backward() leaves it None. Read the leaf that it came from, or call retain_grad() first"
         )
     return found
