@@ -116,7 +116,7 @@ def gradients(
     settings = groups, mean, variance, wide_or_none(weight), eps, measured, planar
     quiet().run(kernel, rows, lay_out(input), *settings, by_input, by_weight, by_bias)
     if groups:
-        by_weight, by_bias = reduce.sum(by_weight, (0,)), reduce.sum(by_bias, (0,))
+        return by_input, reduce.sum_of_rows(by_weight), reduce.sum_of_rows(by_bias)
     return by_input, by_weight[0], by_bias[0]
 
 

@@ -11,11 +11,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..._core.grad_mode import mode
 from ..._core.recording import record
 from ..._core.shapes import Dims
 from ..._core.tensor_base import TensorBase, array_of, is_strided, wrap
 from ..._kernels import conv as kernel
-from ..._kernels.arrays import Array
+from ..._kernels.arrays import Array, move_channels_last
+from ..._kernels.reduce import sum_of_rows
 from ..._kernels.window import Window
 from ..checks import require_same_type
 from ..layout import image_order, laid_out
@@ -57,6 +59,8 @@ def _weight_gradient(x: Tensor, y: Tensor, window: Window, groups: int) -> Tenso
 
 
 def sum_per_channel(images: Tensor) -> Tensor:
+    if not mode.enabled:
+        return wrap(sum_of_rows(move_channels_last(images._array), images._array.ndim - 1))
     return images.sum((0, *range(2, images._array.ndim)))
 
 
