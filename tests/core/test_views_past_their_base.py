@@ -1,9 +1,12 @@
 """Views that have elements which the tensor that they were taken of lacks."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import rushlight as torch
+from rushlight._core.views import elements_outside
 from tests.support.helpers import leaf
 
 
@@ -63,3 +66,28 @@ def test_a_view_of_an_expanded_base_may_change_its_shape_in_place():
     x = leaf([1.0, 2.0, 3.0])
     (x * 2).as_strided_((2, 3), (0, 1))[0].unsqueeze_(0).sum().backward()
     assert x.grad.tolist() == [2, 2, 2]
+
+
+def test_windows_over_a_slice_with_gaps_take_no_memory():
+    column = torch.ones(4000, 2, requires_grad=True)[:, 0]
+    tracemalloc.start()
+    try:
+        windows = column.as_strided((2000, 2000), (2, 2))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < windows.numel() / 100
+
+
+def test_the_elements_outside_a_base_are_found_for_any_strides():
+    rng, places = np.random.default_rng(0), np.arange(400)
+
+    def draw(steps):
+        dims = rng.integers(4)
+        shape, strides = rng.integers(1, 5, dims), rng.choice(steps, dims) * places.itemsize
+        return np.lib.stride_tricks.as_strided(places[200 + rng.integers(3) :], shape, strides)
+
+    for _ in range(3000):
+        base, view = draw([-2, 1, 2, 3, 4, 8, 12]), draw([-1, 0, 1, 2, 3, 4, 8, 9])
+        found = elements_outside(base, view)
+        assert np.array_equal(np.zeros(view.shape, bool) if found is None else found, ~np.isin(view, base))

@@ -170,6 +170,28 @@ class Placement:
         self._add(memory, root, np.ones((), like.dtype))
         return root
 
+    def is_plainly_inside(self) -> bool:
+        """Whether the strides alone show that the root has all of the view's elements, which spares marking each.
+
+        A place is a number with one digit for each axis of the root. A view is inside if no digit leaves its range.
+        """
+        axes: list[tuple[int, int]] = []
+        for step, size in sorted((step, size) for size, step in zip(*self.root, strict=True) if size != 1):
+            if step <= 0:
+                return False
+            if axes and step == axes[-1][0] * axes[-1][1]:
+                axes[-1] = axes[-1][0], axes[-1][1] * size
+            else:
+                axes.append((step, size))
+        moves = [(size - 1, step) for size, step in zip(*self.view, strict=True) if size > 1]
+        start = self.offset
+        for unit, size in reversed(axes):
+            reaches = [count * (step // unit) for count, step in moves]
+            if start < 0 or min(reaches, default=0) < 0 or start // unit + sum(reaches) >= size:
+                return False
+            start, moves = start % unit, [(count, step % unit) for count, step in moves]
+        return not (start or any(step for _, step in moves))
+
     def outside(self) -> Array:
         """Which of the view's elements are none of the root's."""
         _, root, view = self._buffer(np.ones((), bool))
@@ -216,7 +238,9 @@ def elements_outside(root: Array, view: Array) -> Array | None:
         low, high = _span(address(view), view.shape, view.strides)
         if root.size and first <= low and high + view.itemsize <= last + root.itemsize:
             return None
-    outside = Placement(root, view).outside()
+    if (placement := Placement(root, view)).is_plainly_inside():
+        return None
+    outside = placement.outside()
     return outside if outside.any() else None
 
 
