@@ -80,3 +80,16 @@ def test_the_deviation_of_a_blur_can_be_learned():
     sigmas = [torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in (0.7, 1.5)]
     torch.testing.assert_close(gaussian_blur(image, [3, 5], sigmas), gaussian_blur(image, [3, 5], [0.7, 1.5]))
     assert torch.autograd.gradcheck(lambda *pair: gaussian_blur(image, [3, 5], pair), sigmas)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "x.histogram(3, range=(0.0, t)).hist",
+        "torch.histogramdd(x[:, :2], [2, 2], range=[0.0, t, t, 1.0]).hist",
+        "interpolate(x[None, None], scale_factor=(2.0, t))",
+        "smooth_l1_loss(x, x.T, beta=t * 0)",
+    ],
+)
+def test_a_parameter_is_read_where_pytorch_reads_it(call):
+    assert torch.equal(run(call, torch.nn.Parameter(torch.tensor(0.25))), run(call, 0.25))

@@ -42,7 +42,12 @@ def as_integer(name: str, argument: str, value: Any) -> int:
 
 
 def require_constant(name: str, argument: str, value: object) -> None:
-    """For an argument such as `eps`, which has no derivative. Reading a tensor as a number would drop its graph."""
+    """For an argument such as `eps`, which has no derivative. Reading a tensor as a number would drop its graph.
+
+    Of a list of numbers PyTorch checks only the first, so programs pass `range=(0, x.max())`.
+    """
+    if isinstance(value, tuple | list) and value:
+        value = value[0]
     if isinstance(value, TensorBase) and needs_grad(value):
         raise TypeError(
             f"{name}(): argument '{argument}' must be a number, but got a tensor of shape {list(value._array.shape)} "

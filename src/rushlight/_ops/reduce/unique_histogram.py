@@ -24,14 +24,7 @@ from ..._kernels.scatter import add_slices, flat_places, write_slices
 from ..._kernels.sorting import bisect, lexical_order
 from ..._kernels.value_checks import extremes
 from .. import return_types
-from ..checks import (
-    as_constant,
-    no_derivative,
-    require_constant,
-    require_dimensions,
-    require_floating,
-    require_same_type,
-)
+from ..checks import no_derivative, require_constant, require_dimensions, require_floating, require_same_type
 from ..layout import laid_out
 from ..tensor.creation import linspace
 from .sum_mean import check_out_type
@@ -142,7 +135,7 @@ def _outer_edges(
         limits = extremes(values) or (0, 1)
     if len(limits) != 2 or not -math.inf < limits[0] <= limits[1] < math.inf:
         raise RuntimeError(f"{name}(): the range {[float(each) for each in limits]} is not finite and increasing")
-    low, high = (as_constant(name, "range", each) for each in limits)
+    low, high = map(float, limits)
     return (low - margin, high + margin) if low == high else (low, high)
 
 
@@ -177,6 +170,7 @@ def histogram(
 ) -> return_types.histogram:
     """The counts in each bin, and the edges. `bins` is those edges, or a number of equal bins over `range`."""
     require_floating("histogram", input)
+    require_constant("histogram", "range", range)
     edges = _edges("histogram", input.reshape(-1), bins, range)
     hist = _count("histogram", input.unsqueeze(-1), [edges], weight, density)
     return return_types.histogram._of((hist, edges), out)
@@ -191,6 +185,7 @@ def histogramdd(
 ) -> return_types.histogramdd:
     """`histogram` of points, whose coordinates lie along the last dimension. `range` has two numbers for each."""
     require_floating("histogramdd", input)
+    require_constant("histogramdd", "range", range)
     require_dimensions("histogramdd", input, 2)
     count = input.shape[-1]
     each_bins = bins if isinstance(bins, Sequence) else [bins] * count

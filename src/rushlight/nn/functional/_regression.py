@@ -86,7 +86,8 @@ def smooth_l1_loss(
     reduction = chosen_reduction(size_average, reduce, reduction)
     if not beta >= 0:
         raise RuntimeError(f"smooth_l1_loss: beta must not be negative, but got {beta}")
-    x, y, beta = widened(input), widened(target), as_constant("smooth_l1_loss", "beta", beta)
+    x, y = widened(input), widened(target)
+    beta = as_constant("smooth_l1_loss", "beta", beta) if beta else 0
     terms = losses.huber(x, y, beta, beta) if beta else (x - y).abs()
     return reduced(terms, reduction).to(common_type(input, target))
 

@@ -62,9 +62,8 @@ def interpolate(
     method = _method(input, mode, align_corners, antialias)
     if method == "area":
         return adaptive_avg_pool(len(size), input, size)
-    if scale_factor is not None and not recompute_scale_factor:
-        for each in scale_factor if isinstance(scale_factor, tuple | list) else (scale_factor,):
-            require_constant("interpolate", "scale_factor", each)
+    if not recompute_scale_factor:
+        require_constant("interpolate", "scale_factor", scale_factor)
     if 0 in input.shape[1:] or min(size) < 1:
         raise RuntimeError(
             f"interpolate: only the batch may be empty, but got {list(input.shape)} and size {list(size)}"
