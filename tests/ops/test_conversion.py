@@ -50,3 +50,10 @@ def test_array_on_either_side_of_an_operator_keeps_the_graph():
     x = torch.ones(2, requires_grad=True)
     (np.array([1, 2], np.float32) * x + x / np.array([1, 2])).sum().backward()
     assert x.grad.tolist() == [2, 2.5]
+
+
+@pytest.mark.parametrize("make", [torch.tensor, torch.as_tensor, torch.asarray])
+def test_a_list_of_meta_tensors_makes_a_meta_tensor(make):
+    with torch.device("meta"):
+        result = make([[torch.ones((), dtype=torch.float64), 2]])
+    assert (result.is_meta, result.shape, result.dtype) == (True, (1, 2), torch.float64)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._base import dtypes
-from ..._base.devices import Device
+from ..._base.devices import META, Device, usable_device
 from ..._base.dtypes import FROM_NUMPY, promote_types
 from ..._core.grad_mode import mode
 from ..._core.observers import Observer, announce, notify, observers
@@ -43,7 +43,7 @@ def tensor(
     >>> tensor([[1, 2], [3, 4]]).dtype, tensor([0.5]).dtype
     (torch.int64, torch.float32)
     """
-    result = from_data(data, dtype)
+    result = from_data(data, dtype, device)
     result = result if device is None else result.to(device)
     return result if requires_grad is False else result.requires_grad_(requires_grad)
 
@@ -52,7 +52,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
     """Like `tensor`, but a tensor or an array that already has the type is not copied."""
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
-    source: Any = data if isinstance(data, TensorBase) else from_data(data, dtype)
+    source: Any = data if isinstance(data, TensorBase) else from_data(data, dtype, device)
     return source if device is None and dtype is None else source.to(device=device, dtype=dtype)  # type: ignore[no-any-return]
 
 
@@ -84,7 +84,8 @@ def _is_mapped(array: Array) -> bool:
     return isinstance(owner, mmap.mmap)
 
 
-def from_data(data: Any, dtype: DType | None = None) -> Tensor:
+def from_data(data: Any, dtype: DType | None = None, destination: Device = None) -> Tensor:
+    """A copy of `data`, which the caller will move to `destination`."""
     if isinstance(data, np.ndarray):
         data = from_numpy(data) if data.flags.writeable else wrap(np.asarray(data))
     if isinstance(data, TensorBase):
@@ -93,7 +94,7 @@ def from_data(data: Any, dtype: DType | None = None) -> Tensor:
         return announce("tensor", result, data) if observers else result
 
     found: set[DType] = set()
-    plain = _plain(data, found)
+    plain = _plain(data, found, destination)
     inferred = functools.reduce(promote_types, found) if found else dtypes.get_default_dtype()
     target = dtypes.resolve(dtype, inferred)
     try:
@@ -123,7 +124,7 @@ class _NotAnIndex(TypeError, ValueError):
     """PyTorch raises the first where it reads integers, and the second where it reads floats."""
 
 
-def _plain(data: Any, found: set[DType]) -> Any:
+def _plain(data: Any, found: set[DType], destination: Device = None) -> Any:
     """`data` as nested lists that NumPy reads as PyTorch does. Adds the type of each item to `found`."""
     if type(data) in _PYTHON_NUMBERS:
         found.add(dtypes.of_number(data))
@@ -134,9 +135,12 @@ def _plain(data: Any, found: set[DType]) -> Any:
             if data._array.dtype.kind in "iu":
                 raise _NotAnIndex(f"only integer tensors of a single element can be converted to an index, {problem}")
             raise ValueError(f"only one element tensors can be converted to Python scalars, {problem}")
-        if not has_values(data._array):
+        if has_values(data._array):
+            data = data._array.reshape(())
+        elif destination is not None and usable_device(destination) is META:
+            data = np.zeros((), data._array.dtype)
+        else:
             raise RuntimeError("a list holds a tensor on the meta device, which has no value to copy; use torch.stack")
-        data = data._array.reshape(())
     if isinstance(data, np.ndarray | np.generic):
         found.add(FROM_NUMPY[data.dtype])
         return widen(np.asarray(data))
@@ -151,7 +155,7 @@ def _plain(data: Any, found: set[DType]) -> Any:
     if types <= _PYTHON_NUMBERS:
         found.update(dtypes.of_number(each()) for each in types)
         return items
-    return [_plain(item, found) for item in items]
+    return [_plain(item, found, destination) for item in items]
 
 
 def numpy(input: Tensor, *, force: bool = False) -> Array:
