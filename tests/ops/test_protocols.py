@@ -112,3 +112,15 @@ def test_copies_keep_the_state_of_a_subclass(cls, duplicate):
     x.tag = "metres"
     y = duplicate(x)
     assert (type(y), y.tag, y.tolist(), hasattr(y, "unset")) == (cls, "metres", [1, 1], False)
+
+
+class WithoutCache(torch.Tensor):
+    def __getstate__(self):
+        return {name: value for name, value in vars(self).items() if name != "cache"}
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, through_pickle, through_file])
+def test_a_subclass_may_leave_an_attribute_out_of_its_state(duplicate):
+    x = WithoutCache([1.0])
+    x.tag, x.cache = "metres", {}
+    assert vars(duplicate(x)) == {"tag": "metres"}

@@ -131,7 +131,8 @@ def _view_of_copy(array: Array, memo: dict[Any, Any]) -> Tensor:
 def shallow_copy(self: Tensor) -> Tensor:
     result = wrap_shared(settle(self), self._storage.with_own_version(), type(self))
     result._requires_grad = self.requires_grad
-    set_state(result, get_state(self) or {})
+    if (state := self.__getstate__()) is not None:
+        result.__setstate__(state)
     return result
 
 
