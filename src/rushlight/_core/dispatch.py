@@ -180,7 +180,7 @@ def _explain(op: Op, args: Arguments, kwargs: Keywords, error: BaseException) ->
 def _renamed(op: Op, kwargs: Keywords) -> Keywords:
     """An op that takes `dim` or `keepdim` also takes NumPy's name for it."""
     for alias, name in _NUMPY_NAMES.items():
-        if alias in kwargs and name in _signature(op).parameters:
+        if alias in kwargs and name in _defaults(op):
             if name in kwargs:
                 raise TypeError(f"{op.__name__}() got both {name}={kwargs[name]} and {alias}={kwargs[alias]}")
             kwargs = {name if key == alias else key: value for key, value in kwargs.items()}
@@ -189,17 +189,22 @@ def _renamed(op: Op, kwargs: Keywords) -> Keywords:
 
 def _with_options_by_name(op: Op, args: Arguments, kwargs: Keywords) -> tuple[Arguments, Keywords]:
     """Overrides rely on this form: required arguments by position, except in `nn.init`, and every option by name."""
-    signature = _signature(op)
-    try:
-        bound = signature.bind(*args, **kwargs)
-    except TypeError:
+    # `Signature.bind` would double the time of a small op on a subclass.
+    defaults, (positional, required) = _defaults(op), _positional_and_required(op)
+    given = dict(zip(positional, args, strict=False), **kwargs)
+    named = defaults | given
+    if len(given) != len(args) + len(kwargs) or len(named) != len(defaults) or any(n not in given for n in required):
         return args, kwargs  # NumPy's names, or a mistake for the op to report
-    bound.apply_defaults()
-    required = [name for name, each in signature.parameters.items() if each.default is each.empty]
-    by_position = () if op._key.startswith("nn.init.") else tuple(map(bound.arguments.pop, required))
-    return by_position, bound.arguments
+    return () if op._key.startswith("nn.init.") else tuple(map(named.pop, required)), named
 
 
 @functools.cache  # one for each op
-def _signature(op: Op) -> inspect.Signature:
-    return inspect.signature(op.__wrapped__)
+def _defaults(op: Op) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(op.__wrapped__).parameters.items()}
+
+
+@functools.cache  # likewise
+def _positional_and_required(op: Op) -> tuple[list[str], list[str]]:
+    parameters = inspect.signature(op.__wrapped__).parameters.values()
+    positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
+    return positional, [each.name for each in parameters if each.default is each.empty]
