@@ -71,7 +71,9 @@ def _accumulate_in(dtype: NumpyType, join: np.ufunc, array: Array, axis: int, fr
 def _accumulate_widened(join: np.ufunc, array: Array, axis: int, from_end: bool) -> Array:
     """PyTorch keeps a 16-bit product in float32, so once it has left that range it does not come back."""
     totals = accumulate(join, array, axis, from_end)
-    if join is np.multiply and not (np.isfinite(totals).all() and totals.all()):
+    # With fractions alone, as of masks and probabilities, it cannot come back anyway.
+    may_grow = join is np.multiply and not -1 <= array.min(initial=0) <= array.max(initial=0) <= 1
+    if may_grow and not (np.isfinite(totals).all() and totals.all()):
         return _accumulate_in(array.dtype, join, array, axis, from_end)
     return totals
 
