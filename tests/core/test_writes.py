@@ -255,3 +255,11 @@ def test_hook_on_a_view_outlives_a_write_to_it():
     view.register_hook(seen.append)
     view.mul_(3).sum().backward()
     assert [grad.tolist() for grad in seen] == [[3]]
+
+
+@pytest.mark.parametrize("size", [0, 20])
+def test_a_resized_out_takes_the_layout_of_the_result(size):
+    x, out = torch.arange(12.0).view(3, 4).T, torch.empty(size)
+    torch.neg(x, out=out)
+    assert (out.stride(), out.tolist()) == ((1, 4), (-x).tolist())
+    assert torch.neg(x, out=torch.empty(4, 3)).stride() == (3, 1)

@@ -106,9 +106,16 @@ def rearranged(case):
 
 @pytest.mark.parametrize("entry", cases(filter(is_dense, ENTRIES), "Strides"))
 def test_operator_database(entry):
-    def run(library, function, case):
+    def run(library, function, case, into_out):
         args, kwargs = arguments(case, library)
-        return [strides(each) for each in flat(function(*args, **kwargs)) if library.is_tensor(each)]
+        results = function(*args, **kwargs)
+        if into_out:
+            out = tuple(each.new_empty(0) for each in flat(results) if library.is_tensor(each))
+            function(*args, **kwargs, out=out[0] if library.is_tensor(results) else out)
+            if out and out[0].shape != next(iter(flat(results))).shape:
+                raise RuntimeError("out= was not filled")
+            results = out
+        return [strides(each) for each in flat(results) if library.is_tensor(each)]
 
     samples, ours = samples_of(entry, dtypes_of(entry)[0], False), our_version(entry.op, entry.name)
     # Layouts differ most where there are most dimensions.
@@ -116,13 +123,19 @@ def test_operator_database(entry):
     for case in samples[:SAMPLES_FOR_EACH_ENTRY]:
         for position, (changed, inputs) in enumerate(rearranged(case)):
             try:
-                expected = run(torch, entry.op, changed)
+                expected = run(torch, entry.op, changed, into_out=False)
             except RuntimeError:
                 # A view, for one, may not exist in other strides.
                 if position == 0:
                     raise
                 continue
-            assert run(rushlight, ours, changed) == expected, f"{case.summary()} as {inputs}"
+            assert run(rushlight, ours, changed, into_out=False) == expected, f"{case.summary()} as {inputs}"
+            try:
+                expected = run(torch, entry.op, changed, into_out=True) if entry.supports_out else None
+            except (RuntimeError, TypeError):
+                continue  # not every form takes an empty `out`, and `ihfftn` along one axis leaves it empty
+            if expected is not None:
+                assert run(rushlight, ours, changed, into_out=True) == expected, f"out= {case.summary()} as {inputs}"
 
 
 def leaf(library, tensor):

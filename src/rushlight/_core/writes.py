@@ -10,14 +10,24 @@ import numpy as np
 
 from .._base.dtypes import FROM_NUMPY, can_cast
 from .._kernels import quiet
-from .._kernels.arrays import Array, address, copy, copy_into, empty, is_dense, is_expanded
+from .._kernels.arrays import (
+    Array,
+    address,
+    copy,
+    copy_into,
+    empty,
+    inverse_permutation,
+    is_dense,
+    is_expanded,
+    memory_order,
+)
 from .._kernels.fast_paths import fast_path
 from .grad_mode import mode
 from .graph import Edge, Node, SavedOutput, edge_of, set_history
 from .observers import Observer, notify, observers
 from .recording import Rule, identity, needs_grad, operands, record, require_tensor, rule_node
 from .storage import Storage
-from .tensor_base import TensorBase, wrap, wrap_shared, writable_array
+from .tensor_base import TensorBase, is_strided, wrap, wrap_shared, writable_array
 from .views import rebase_root
 
 if TYPE_CHECKING:
@@ -216,7 +226,7 @@ def _check_cast(name: str, values: Array, target: Array) -> None:
 
 @fast_path
 def into_out(result: Tensor, out: Tensor | None) -> Tensor:
-    """Return `result`, or put it in an `out=` argument, which takes its shape."""
+    """Return `result`, or put it in an `out=` argument, which if it has another shape takes its layout too."""
     if out is None:
         return result
     require_tensor("op", out, "out")
@@ -226,13 +236,29 @@ def into_out(result: Tensor, out: Tensor | None) -> Tensor:
     _check_cast("out=", values, out._array)
     check_writable("out=", out, recorded=False)
     if out._array.shape != values.shape:
-        if out._array.size >= values.size and out._array.flags.c_contiguous:
-            out._array = out._array.reshape(-1)[: values.size].reshape(values.shape)
-        else:
-            out._array, out._view = empty(values.shape, out._array.dtype, out._array), None
-            out._storage = Storage().with_own_version(out._storage.version)
+        _resize_like(out, result)
     copy_into(writable_array(out), values)
     commit(out, None)
     if observers:
         notify(Observer.after_write, "out=", out, (result,))
     return out
+
+
+def into_row_major_out(result: Tensor, out: Tensor | None) -> Tensor:
+    """`into_out`, for the few ops that make a resized `out` contiguous however their result lies."""
+    if out is None:
+        return result
+    return into_out(result.contiguous(), out)
+
+
+def _resize_like(out: Tensor, result: Tensor) -> None:
+    values = result._array
+    order = memory_order(values) if is_strided(result) and is_dense(values) else range(values.ndim)
+    shape = [values.shape[axis] for axis in order]
+    if out._array.size >= values.size and out._array.flags.c_contiguous:
+        memory = out._array.reshape(-1)[: values.size].reshape(shape)
+    else:
+        memory, out._view = empty(shape, out._array.dtype, out._array), None
+        out._storage = Storage().with_own_version(out._storage.version)
+    out._array = memory.transpose(inverse_permutation(order))
+    out._private = out._private and out._array.flags.c_contiguous

@@ -9,7 +9,7 @@ from ..._base import dtypes
 from ..._core.recording import record, require_tensor
 from ..._core.shapes import Dims, axis_of, integers
 from ..._core.tensor_base import wrap
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels import fft as kernel
 from ..._kernels.arrays import is_expanded, is_half, memory_order
 from ..layout import Order, laid_out, row_major_strides, strides_of, unless_row_major
@@ -120,21 +120,21 @@ def fft(
     input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The spectrum along `dim`, of the signal cut or padded to `n`."""
-    return into_out(_transform("fft", input, _one_size(n), (dim,), norm), out)
+    return into_row_major_out(_transform("fft", input, _one_size(n), (dim,), norm), out)
 
 
 def fft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`fftn`, by default over the last two dimensions."""
-    return into_out(_transform("fft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("fft", input, s, dim, norm), out)
 
 
 def fftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`fft` over several dimensions, by default all."""
-    return into_out(_transform("fft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("fft", input, s, dim, norm), out)
 
 
 def ifft(
@@ -148,77 +148,77 @@ def ifft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`ifftn`, by default over the last two dimensions."""
-    return into_out(_transform("ifft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("ifft", input, s, dim, norm), out)
 
 
 def ifftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`ifft` over several dimensions, by default all."""
-    return into_out(_transform("ifft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("ifft", input, s, dim, norm), out)
 
 
 def rfft(
     input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The half of a real signal's spectrum that has no negative frequencies."""
-    return into_out(_transform("rfft", input, _one_size(n), (dim,), norm), out)
+    return into_row_major_out(_transform("rfft", input, _one_size(n), (dim,), norm), out)
 
 
 def rfft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`rfftn`, by default over the last two dimensions."""
-    return into_out(_transform("rfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("rfft", input, s, dim, norm), out)
 
 
 def rfftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`rfft` over several dimensions, by default all. Only the last has half a spectrum."""
-    return into_out(_transform("rfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("rfft", input, s, dim, norm), out)
 
 
 def irfft(
     input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The inverse of `rfft`. An odd length must be given as `n`."""
-    return into_out(_transform("irfft", input, _one_size(n), (dim,), norm), out)
+    return into_row_major_out(_transform("irfft", input, _one_size(n), (dim,), norm), out)
 
 
 def irfft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`irfftn`, by default over the last two dimensions."""
-    return into_out(_transform("irfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("irfft", input, s, dim, norm), out)
 
 
 def irfftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`irfft` over several dimensions, by default all. Only the last has half a spectrum."""
-    return into_out(_transform("irfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("irfft", input, s, dim, norm), out)
 
 
 def hfft(
     input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """The real spectrum of a Hermitian signal, from half of that signal."""
-    return into_out(_transform("hfft", input, _one_size(n), (dim,), norm), out)
+    return into_row_major_out(_transform("hfft", input, _one_size(n), (dim,), norm), out)
 
 
 def hfft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`hfftn`, by default over the last two dimensions."""
-    return into_out(_transform("hfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("hfft", input, s, dim, norm), out)
 
 
 def hfftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`hfft` over several dimensions, by default all. Only the last has half a spectrum."""
-    return into_out(_transform("hfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("hfft", input, s, dim, norm), out)
 
 
 def ihfft(
@@ -232,11 +232,11 @@ def ihfft2(
     input: Tensor, s: Sizes = None, dim: Dims | None = (-2, -1), norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`ihfftn`, by default over the last two dimensions."""
-    return into_out(_transform("ihfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("ihfft", input, s, dim, norm), out)
 
 
 def ihfftn(
     input: Tensor, s: Sizes = None, dim: Dims | None = None, norm: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """`ihfft` over several dimensions, by default all. Only the last has half a spectrum."""
-    return into_out(_transform("ihfft", input, s, dim, norm), out)
+    return into_row_major_out(_transform("ihfft", input, s, dim, norm), out)

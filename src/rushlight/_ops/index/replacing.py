@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..._base import dtypes
 from ..._core.shapes import axis_of
-from ..._core.writes import in_place, into_out
+from ..._core.writes import in_place, into_row_major_out
 from ..._kernels.arrays import along
 from ..checks import require_same_type, require_tensors
 from ..layout import like_operands
@@ -57,7 +57,7 @@ def slice_scatter(
     """A copy with `src` in place of the slice `start:end:step` along `dim`."""
     require_tensors("slice_scatter", input=input, src=src)
     key = along(axis_of(dim, input.ndim), slice(start, end, step))
-    return into_out(_replace("slice_scatter", _copy_of(input), src, lambda copy: copy[key]), out)
+    return into_row_major_out(_replace("slice_scatter", _copy_of(input), src, lambda copy: copy[key]), out)
 
 
 def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._core.recording import require_tensor
 from ..._core.tensor_base import wrap
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels import quiet
 from ..._kernels.value_checks import extremes
 from ..checks import require_floating, require_same_type
@@ -45,7 +45,7 @@ def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
         result = result @ result
         if bit == "1":
             result = result @ base
-    return into_out(result, out)
+    return into_row_major_out(result, out)
 
 
 def matrix_exp(input: Tensor) -> Tensor:

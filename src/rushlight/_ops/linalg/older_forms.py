@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..checks import require_constant, require_dimensions, require_tensors
 from ..layout import column_major
 from ..pointwise.comparison import where
@@ -52,7 +52,7 @@ def logdet(input: Tensor) -> Tensor:
 
 def cholesky(input: Tensor, upper: bool = False, *, out: Tensor | None = None) -> Tensor:
     """`linalg.cholesky`."""
-    return decompositions.cholesky(input, upper=upper, out=out)
+    return into_row_major_out(decompositions.cholesky(input, upper=upper), out)
 
 
 def qr(input: Tensor, some: bool = True, *, out: Sequence[Tensor] | None = None) -> return_types.qr:
@@ -77,7 +77,7 @@ def lu(
 ) -> tuple[Tensor, ...]:
     """`linalg.lu_factor_ex`, without its `info` unless asked."""
     results = factored.lu_factor_ex(A, pivot=pivot)[: 2 + get_infos]
-    return results if out is None else tuple(into_out(*pair) for pair in zip(results, out, strict=True))
+    return results if out is None else tuple(into_row_major_out(*pair) for pair in zip(results, out, strict=True))
 
 
 def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -11,7 +11,7 @@ import numpy as np
 from ..._core.recording import handles_complex, record, record_jointly, require_tensor
 from ..._core.shapes import broadcast_shapes_of
 from ..._core.tensor_base import wrap
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels import elimination, triangular
 from ..._kernels.arrays import Array, zeros
 from ..._kernels.stacks import INT32, has_kernels
@@ -176,7 +176,7 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False, *, out: T
     require_lapack_matrices("cholesky_solve", input2, square=True)
     require_same_type("cholesky_solve", input=input, input2=input2)
     check_system("cholesky_solve", input2, input, left=True)
-    return into_out(_solve_factored("CholeskySolveBackward0", input, input2, upper), out)
+    return into_row_major_out(_solve_factored("CholeskySolveBackward0", input, input2, upper), out)
 
 
 def cholesky_inverse(input: Tensor, upper: bool = False, *, out: Tensor | None = None) -> Tensor:
@@ -203,7 +203,7 @@ def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tens
     if ind < 1:
         raise RuntimeError(f"linalg.tensorinv: ind must be positive, but got {ind}")
     inverse = inv(_as_square("linalg.tensorinv", input, ind))
-    return into_out(inverse.reshape(input.shape[ind:] + input.shape[:ind]), out)
+    return into_row_major_out(inverse.reshape(input.shape[ind:] + input.shape[:ind]), out)
 
 
 def tensorsolve(

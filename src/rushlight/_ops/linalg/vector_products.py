@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..._core.recording import record, require_tensor
 from ..._core.shapes import axis_of, broadcast_shapes_of
 from ..._core.tensor_base import wrap
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels import matmul as kernel
 from ..checks import require_floating, require_same_type, require_tensors
 from ..pointwise.arithmetic import mul
@@ -99,7 +99,9 @@ def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     grid, block = ((1,) * (count - each.ndim) + each.shape for each in (input, other))
     spread = input.reshape([size for blocks in grid for size in (blocks, 1)])
     product = spread * other.reshape([size for elements in block for size in (1, elements)])
-    return into_out(product.reshape([blocks * elements for blocks, elements in zip(grid, block, strict=True)]), out)
+    return into_row_major_out(
+        product.reshape([blocks * elements for blocks, elements in zip(grid, block, strict=True)]), out
+    )
 
 
 def trace(input: Tensor) -> Tensor:

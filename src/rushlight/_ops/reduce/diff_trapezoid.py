@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..._core.recording import require_tensor
 from ..._core.shapes import Dims, axes_of, axis_of, integers
 from ..._core.tensor_base import TensorBase
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels.arrays import along
 from ..promotion import Operand, is_boolean
 from ..shape.cat_split import cat
@@ -39,7 +39,7 @@ def diff(
         raise RuntimeError(f"diff(): needs a dimension and n >= 0, but got shape {list(input.shape)} and n={n}")
     axis = axis_of(dim, input.ndim)
     if n == 0:
-        return into_out(input.clone(), out)
+        return into_row_major_out(input.clone(), out)
     if prepend is not None or append is not None:
         input = cat([part for part in (prepend, input, append) if part is not None], axis)
     for _ in range(n):

@@ -8,7 +8,7 @@ from ..._base import dtypes
 from ..._core.recording import require_tensor
 from ..._core.shapes import axes_of, axis_of
 from ..._core.tensor_base import TensorBase
-from ..._core.writes import into_out
+from ..._core.writes import into_row_major_out
 from ..._kernels.value_checks import extremes
 from ..pointwise.comparison import where
 from .sorting import sort
@@ -33,7 +33,7 @@ def quantile(
 ) -> Tensor:
     """The value below which a fraction `q` of the data lies. A vector `q` adds a first dimension."""
     fractions = _read_arguments("quantile", input, q, interpolation, out)
-    return into_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=False), out)
+    return into_row_major_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=False), out)
 
 
 def nanquantile(
@@ -47,7 +47,7 @@ def nanquantile(
 ) -> Tensor:
     """The `quantile` of the elements that are not NaN."""
     fractions = _read_arguments("nanquantile", input, q, interpolation, out)
-    return into_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=True), out)
+    return into_row_major_out(_quantile(input, fractions, dim, keepdim, interpolation, skip_nan=True), out)
 
 
 def _read_arguments(name: str, input: Tensor, q: float | Tensor, interpolation: str, out: Tensor | None) -> Tensor:

@@ -18,7 +18,7 @@ from ..._core.recording import record_jointly, require_tensor
 from ..._core.shapes import axis_of
 from ..._core.tensor_base import TensorBase, settle, wrap, wrap_shared
 from ..._core.views import ONE_OF_SEVERAL, view_of
-from ..._core.writes import into_out
+from ..._core.writes import into_out, into_row_major_out
 from ..._kernels import quiet
 from ..._kernels.along_axis import concatenate_into
 from ..._kernels.arrays import LARGE, Array, along, copy_into, empty, empty_channels_last, is_channels_last
@@ -171,7 +171,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
         # As `cat` would lie, with that axis split in two.
         parts = [(old, old + 1) if old == axis else (old + (old > axis),) for old in channels_last_order(len(shape))]
         laid_out(result, sum(parts, ()))
-    return into_out(result, out)
+    return into_row_major_out(result, out)
 
 
 def _cut(name: str, input: Tensor, axis: int, keys: list[Any]) -> tuple[Tensor, ...]:
