@@ -447,3 +447,16 @@ def test_recorded_backward_passes_over_a_weight_that_was_frozen_meanwhile():
     loss.backward(create_graph=True)
     assert weight.grad is None
     torch.testing.assert_close(x.grad, expected)
+
+
+@pytest.mark.parametrize("pack", [lambda tensor: tensor, torch.Tensor.detach])
+@pytest.mark.parametrize("alias", [lambda y: y.data, lambda y: y])
+def test_a_packed_result_sees_later_writes_whatever_its_private_layout(pack, alias):
+    weight = torch.ones(4, 4, 3, 3, requires_grad=True)
+    features = torch.nn.functional.conv2d(torch.zeros(2, 4, 5, 5), weight)
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        y = features.exp()
+    loss = y.sum()
+    with torch.no_grad():
+        alias(y).mul_(2)
+    assert torch.autograd.grad(loss, features)[0].unique().tolist() == [2.0]

@@ -87,3 +87,28 @@ def test_view_whose_base_was_written_to_beforehand(is_argument):
     result = checkpoint(torch.square, view) if is_argument else checkpoint(view.square)
     result.sum().backward()
     assert x.grad.tolist() == [0, 16, 24]
+
+
+@pytest.mark.parametrize("flags", [(True, False), (False, True), (True, False, True)])
+@pytest.mark.parametrize("nested", [False, True])
+def test_weights_may_be_frozen_or_thawed_before_backward(flags, nested):
+    def gradients(run):
+        torch.manual_seed(0)
+        critic, x = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1)), torch.rand(2, 3, requires_grad=True)
+        critic.requires_grad_(flags[0])
+        loss = run(lambda x: run(critic, x).square() if nested else critic(x), x).sum()
+        for flag in flags[1:]:
+            critic.requires_grad_(flag)
+        loss.backward()
+        assert {each.requires_grad for each in critic.parameters()} == {flags[-1]}
+        return [each.grad for each in (x, *critic.parameters())]
+
+    torch.testing.assert_close(gradients(checkpoint), gradients(lambda function, x: function(x)), rtol=0, atol=0)
+
+
+def test_a_weight_may_be_swapped_for_its_copy_before_backward():
+    layer, x = nn.Linear(3, 2), torch.rand(2, 3, requires_grad=True)
+    (expected,) = torch.autograd.grad(layer(x).sum(), x)
+    loss = checkpoint(layer, x).sum()
+    layer.weight = nn.Parameter(layer.weight.detach().clone())
+    torch.testing.assert_close(torch.autograd.grad(loss, x), (expected,))

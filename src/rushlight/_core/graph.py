@@ -69,6 +69,32 @@ saving = _Saving()
 packers: list[None] = []
 
 
+class _Freezing(threading.local):
+    def __init__(self) -> None:
+        # Each is told of the leaves whose `requires_grad` this thread changes. They serve `checkpoint`.
+        self.logs: set[weakref.ref[ToggledLeaves]] = set()
+
+
+freezing = _Freezing()
+
+
+class ToggledLeaves:
+    """The leaves whose `requires_grad` is no longer what it was when this was made."""
+
+    def __init__(self) -> None:
+        self._by_id: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
+        freezing.logs.add(weakref.ref(self, freezing.logs.discard))
+
+    @staticmethod
+    def note(leaf: Tensor) -> None:
+        for reference in list(freezing.logs):
+            if (log := reference()) is not None and log._by_id.pop(id(leaf), None) is None:
+                log._by_id[id(leaf)] = leaf
+
+    def leaves(self) -> list[Tensor]:
+        return [tensor for tensor in self._by_id.values() if tensor._edge is None]
+
+
 class PackedTensor:
     """What a pack hook made of a saved tensor. `position` is None unless that is the node's own result."""
 
@@ -81,6 +107,8 @@ class PackedTensor:
         self._array = np.broadcast_to(np.empty((), array.dtype), array.shape)
         self._private, self._storage = False, Storage()
         self.position, self.edge = position, edge_of(tensor) if position is None else None
+        if position is not None:
+            settle(tensor)  # the hook gets an alias, which must see later writes
         saving.hooks = ()
         try:
             with no_grad():

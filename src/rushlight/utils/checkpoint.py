@@ -15,7 +15,7 @@ from .._base.nested import instances_in
 from .._core import autocast
 from .._core.generator import get_rng_state, set_rng_state
 from .._core.grad_mode import enable_grad, mode
-from .._core.graph import Node, edge_of, next_sequence_number
+from .._core.graph import Node, ToggledLeaves, edge_of, next_sequence_number
 from .._kernels.batched import levels_of
 from .._tensor import Tensor
 from ..random import fork_rng
@@ -52,7 +52,7 @@ def checkpoint(
         functools.partial(function, *args, **kwargs), instances_in((args, kwargs), Tensor), preserve_rng_state
     )
     result, nodes = _traced(replay.call)
-    replay.outline = _outline(nodes)
+    replay.outline, replay.toggled = _outline(nodes), ToggledLeaves()
     for position, node in enumerate(nodes):
         if node._saved and not _is_batched(node):
             node._saved = node._versions = ()
@@ -99,6 +99,8 @@ def set_device_states(devices: Sequence[int], states: Sequence[Tensor], *, devic
 class _Replay:
     """Runs the function again when the first of its nodes is reached. It holds no node, so it makes no cycle."""
 
+    toggled: ToggledLeaves
+
     def __init__(self, call: Callable[[], Any], inputs: list[Tensor], preserve_rng_state: bool) -> None:
         self.call, self.inputs = call, [(tensor, tensor._version) for tensor in inputs]
         self.random_state = get_rng_state() if preserve_rng_state else None
@@ -121,6 +123,19 @@ class _Replay:
                 raise RuntimeError(
                     f"a checkpoint's input of shape {list(tensor.shape)} has been modified by an inplace operation"
                 )
+        nodes = self._nodes(toggled := self.toggled.leaves())
+        if toggled and _outline(nodes) != self.outline:
+            nodes = self._nodes([])  # a new leaf, which looks like a thawed one, may have taken a weight's place
+        for first, again in itertools.zip_longest(self.outline, _outline(nodes)):
+            if first != again:
+                raise RuntimeError(f"a checkpointed function recorded {first} at first, but {again} when run again")
+        # Let go of the inputs.
+        self.inputs, self.call = [], tuple
+        del self.toggled
+        return {position: (node._saved, node._versions) for position, node in enumerate(nodes)}
+
+    def _nodes(self, toggled: list[Tensor]) -> list[Node]:
+        """Those of a run in the state of the first, for which `requires_grad` of these leaves is turned back."""
         with fork_rng(enabled=self.random_state is not None), enable_grad(), contextlib.ExitStack() as undo:
             undo.callback(autocast.set_state, autocast.state.is_enabled, autocast.state.dtype)
             autocast.set_state(*self.autocast)
@@ -134,13 +149,11 @@ class _Replay:
                 undo.callback(watchers.pop)
             if self.random_state is not None:
                 set_rng_state(self.random_state)
-            _, nodes = _traced(self.call)
-        for first, again in itertools.zip_longest(self.outline, _outline(nodes)):
-            if first != again:
-                raise RuntimeError(f"a checkpointed function recorded {first} at first, but {again} when run again")
-        # Let go of the inputs.
-        self.inputs, self.call = [], tuple
-        return {position: (node._saved, node._versions) for position, node in enumerate(nodes)}
+            # What an op saves depends on which of its inputs need a gradient.
+            for leaf in toggled:
+                undo.callback(setattr, leaf, "_requires_grad", leaf._requires_grad)
+                leaf._requires_grad = not leaf._requires_grad
+            return _traced(self.call)[1]
 
 
 def _is_batched(node: Node) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from ..._base.hooks import RemovableHandle, add_hook
 from ..._base.warning import warn
 from ..._core.engine import BackwardPass
-from ..._core.graph import Edge, Node, edge_of, hooks_of, public_node, retains_grad
+from ..._core.graph import Edge, Node, ToggledLeaves, edge_of, freezing, hooks_of, public_node, retains_grad
 from ..._core.observers import Observer, announce, notify, observers, resting
 from ..._core.recording import require_tensor
 from ..._core.tensor_base import TensorBase, settle, wrap, wrap_shared
@@ -142,6 +142,8 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     if requires_grad and self._view is not None and self._view.restriction is not None and self._edge is None:
         # A new leaf has no history for a restriction to protect.
         self._view = None
+    if freezing.logs and requires_grad != self._requires_grad:
+        ToggledLeaves.note(self)
     self._requires_grad = requires_grad
     return self
 
