@@ -241,3 +241,11 @@ def test_fork_rng_takes_a_device_type(device_type, restores):
     with torch.random.fork_rng([], device_type=device_type):
         drawn = torch.rand(4)
     assert torch.equal(drawn, torch.rand(4)) is restores
+
+
+def test_a_number_on_the_cpu_gets_no_gradient_from_meta():
+    scale = torch.tensor(2.0, requires_grad=True)
+    loss = (scale * torch.ones(3, device="meta")).sum()
+    with pytest.raises(NotImplementedError, match="on cpu, but its gradient is on meta"):
+        loss.backward()
+    assert scale.grad is None

@@ -16,10 +16,11 @@ from .._base.interceptors import call_user, calls
 from .._kernels import elementwise, quiet, reduce
 from .._kernels.arrays import FLOAT32, LARGE, Array, as_array, copy, copy_into, empty_like, is_dense, is_expanded, zeros
 from .._kernels.fast_paths import fast_path
+from .._kernels.primitives import has_values
 from .grad_mode import mode
 from .graph import Edge, Gradient, Gradients, Node, NodeHooks, PartialGradient, edge_of
 from .observers import observers
-from .sparse_array import SparseArray, is_sparse
+from .sparse_array import SparseArray, is_sparse, stored_elements
 from .tensor_base import TensorBase, is_strided, wrap, wrap_shared, writable_array
 from .writes import check_writable, commit
 
@@ -214,6 +215,8 @@ class BackwardPass:
         if sums is not None:
             grad = sums[0]
             owned, grad._storage.is_donated = grad._storage.is_donated, False
+            if type(grad._array) is not np.ndarray:
+                _check_device(leaf, grad)
         if hooks is not None and hooks.on_gradient:
             grad, owned = _run_tensor_hooks(hooks.on_gradient.values(), grad), False
         if not self.accumulate:
@@ -250,6 +253,14 @@ def _watched_backward(node: Node, grads: list[Any], needed: Sequence[object]) ->
     for observer in reversed(watching):
         observer.after_derivative(node, results)
     return results
+
+
+def _check_device(leaf: Tensor, grad: Tensor) -> None:
+    """A CPU tensor with no dimensions may meet meta tensors as a number, but they cannot give it a gradient."""
+    if has_values(stored_elements(leaf)) and not has_values(stored_elements(grad)):
+        raise NotImplementedError(
+            f"Cannot copy out of meta tensor: a leaf of shape {list(leaf.shape)} is on cpu, but its gradient is on meta"
+        )
 
 
 def _wanted_edge(tensor: Tensor, accumulate: bool) -> Edge:
