@@ -103,6 +103,7 @@ def test_dropout_in_the_kernel_draws_and_differentiates_as_the_composite_does():
 @linux_only
 @in_own_process
 def test_dropout_holds_no_matrix_of_scores():
+    _kernels.select(_kernels.instruction_sets()[-1])
     x = torch.randn(1, 2, 3000, 8, requires_grad=True)
     with peaking_below(20):
         F.scaled_dot_product_attention(x, x, x, dropout_p=0.1).sum().backward()
@@ -186,3 +187,13 @@ def test_second_derivatives_of_fused_ops_whose_inputs_depend_on_each_other(name)
     arrays = random_array(0, 2, 3, 4), random_array(1, 4)
     assert_matches_twin(gradients, *arrays, tolerance=1e-4)
     assert torch.autograd.gradcheck(penalty, [torch.from_numpy(array).double().requires_grad_() for array in arrays])
+
+
+@pytest.mark.parametrize("learns_mask", [False, True])
+def test_a_query_whose_scores_are_all_minus_infinity_gives_zeros(learns_mask):
+    query, mask = torch.tensor([[[[-torch.inf, 1.0], [1.0, 1.0]]]]), torch.zeros(2, 3, requires_grad=learns_mask)
+    value = torch.ones(1, 1, 3, 2, requires_grad=True)
+    result = F.scaled_dot_product_attention(query, torch.ones(1, 1, 3, 2), value, mask)
+    torch.testing.assert_close(result[0, 0], torch.tensor([[0.0, 0.0], [1.0, 1.0]]))
+    (grad,) = torch.autograd.grad(result.sum(), value, create_graph=True)
+    torch.testing.assert_close(grad, torch.full_like(value, 1 / 3))

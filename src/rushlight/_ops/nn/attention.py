@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._core.fusion import record_fused
 from ..._core.generator import stream_of
-from ..._core.tensor_base import is_strided, wrap, wrap_shared
+from ..._core.tensor_base import is_strided, peek, wrap, wrap_shared
 from ..._kernels import attention as kernel
 from ..._kernels.arrays import Array, broadcast, cast
 from ..._kernels.value_checks import extremes
@@ -21,18 +21,19 @@ if TYPE_CHECKING:
 
 
 def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None, scale: float, causal: bool) -> Tensor:
-    """The whole matrix of weights. A query that may see nothing has zeros."""
+    """The whole matrix of weights. A query whose scores are all -inf has zeros."""
     scores = (query * scale) @ key.mT
     if causal:
         future = scores.new_zeros(scores.shape[-2:]).where(wrap(np.tri(*scores.shape[-2:], dtype=bool)), -math.inf)
         mask = future if mask is None else mask + future
-    if mask is None:
-        return scores.softmax(-1)
-    # The mask is often much smaller than the scores, so it is the one searched for rows with nothing to see.
-    blind = (mask == -math.inf).all(-1, keepdim=True)
-    if not any(extremes(blind._array)):
-        return (scores + mask).softmax(-1)
-    return (scores + mask.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+    if mask is not None:
+        scores = scores + mask
+    # The first key alone mostly shows that each query sees something.
+    if any(extremes((peek(scores)[..., :1] == -math.inf)._array)):
+        blind = (scores == -math.inf).all(-1, keepdim=True)
+        if any(extremes(blind._array)):
+            return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+    return scores.softmax(-1)
 
 
 def attend(
