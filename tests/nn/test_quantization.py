@@ -234,3 +234,8 @@ def test_a_checkpoint_with_a_damaged_scale_is_refused():
     good, bad = (pickle.dumps(scale, 2)[2:-1] for scale in (0.1, -0.1))
     with pytest.raises(CheckpointError, match=r"-0\.1"):
         rushlight.load(io.BytesIO(file.getvalue().replace(good, bad)))
+
+
+def test_only_the_new_linear_layers_report_training():
+    model = quantize_dynamic(nn.ModuleList([nn.Linear(2, 2), nn.LSTM(2, 2), nn.Dropout()]))
+    assert [each.training for each in (model, *model)] == [False, True, False, False]

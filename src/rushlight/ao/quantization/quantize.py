@@ -61,11 +61,13 @@ def quantize_dynamic(
             swaps.append((parent, name, _converted(layer, form, qconfig)))
         elif mapping is None and type(layer) in (nn.Embedding, nn.EmbeddingBag):
             raise AssertionError(f"embeddings cannot be quantized, so leave {name!r}, {layer}, out of qconfig_spec")
+    # As in PyTorch, the new layers keep the mode that they were made in, which changes nothing that they compute.
+    model.eval()
     for parent, name, replacement in swaps:
         parent._modules[name] = replacement
     for module in model.modules():
         vars(module).pop("qconfig", None)
-    return model.eval()
+    return model
 
 
 def _choice(module: nn.Module, path: str, inherited: QConfig | None, spec: _Spec) -> QConfig | None:
