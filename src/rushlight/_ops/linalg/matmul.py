@@ -179,6 +179,9 @@ def _times_weight(grad: Tensor, weight: Tensor, used: Array | None) -> Tensor:
     Making such a view for each call would slow a deep graph of small layers by 5% (ode). Hooks keep their own.
     """
     if used is not None and used is not weight._array:
+        moved = weight._storage.moved
+        if moved is not None and moved[1]() is used:
+            used = moved[2]  # it was settled, and later writes went there
         weight = record("AliasBackward0", wrap_shared(used), (weight, identity))
     return _product("MmBackward0", grad, weight)
 
