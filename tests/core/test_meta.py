@@ -243,6 +243,14 @@ def test_fork_rng_takes_a_device_type(device_type, restores):
     assert torch.equal(drawn, torch.rand(4)) is restores
 
 
+def test_only_a_number_on_the_cpu_may_seed_a_pass_on_meta():
+    weight = torch.ones(3, device="meta", requires_grad=True)
+    weight.sum().backward(torch.tensor(2.0))
+    assert weight.grad.is_meta
+    with pytest.raises(RuntimeError, match=r"is on cpu, but output\[0\] is on meta"):
+        (weight * 2).backward(torch.ones(3))
+
+
 def test_a_number_on_the_cpu_gets_no_gradient_from_meta():
     scale = torch.tensor(2.0, requires_grad=True)
     loss = (scale * torch.ones(3, device="meta")).sum()

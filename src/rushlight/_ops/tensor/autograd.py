@@ -92,6 +92,8 @@ def _start(position: int, output: Tensor, seed: Tensor | None) -> tuple[Edge, Te
             f"and output[{position}] has a shape of {output.shape}."
         )
     if seed.device is not output.device:
+        if seed.is_cpu and not seed.ndim:
+            return edge, seed.to(output.device)  # it counts as a number
         raise RuntimeError(f"grad_output[{position}] is on {seed.device}, but output[{position}] is on {output.device}")
     return edge, seed
 
