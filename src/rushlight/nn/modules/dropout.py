@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..._tensor import Tensor
 from .. import functional as F
 from ..functional._dropout import check_probability
@@ -19,44 +21,52 @@ class _DropoutNd(Module):
         self.p, self.inplace = p, inplace
 
 
-class Dropout(_DropoutNd):
+class _Zeroing(_DropoutNd):
+    _drop: Callable[[Tensor, float, bool, bool], Tensor]
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._drop(input, self.p, self.training, self.inplace)
+
+
+class _Saturating(_DropoutNd):
+    _drop: Callable[[Tensor, float, bool], Tensor]
+
+    def forward(self, input: Tensor) -> Tensor:
+        # As in PyTorch, these layers leave their input as it is, even with `inplace`.
+        return self._drop(input, self.p, self.training)
+
+
+class Dropout(_Zeroing):
     """See `functional.dropout`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout(input, self.p, self.training, self.inplace)
+    _drop = staticmethod(F.dropout)
 
 
-class Dropout1d(_DropoutNd):
+class Dropout1d(_Zeroing):
     """See `functional.dropout1d`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout1d(input, self.p, self.training, self.inplace)
+    _drop = staticmethod(F.dropout1d)
 
 
-class Dropout2d(_DropoutNd):
+class Dropout2d(_Zeroing):
     """See `functional.dropout2d`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout2d(input, self.p, self.training, self.inplace)
+    _drop = staticmethod(F.dropout2d)
 
 
-class Dropout3d(_DropoutNd):
+class Dropout3d(_Zeroing):
     """See `functional.dropout3d`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout3d(input, self.p, self.training, self.inplace)
+    _drop = staticmethod(F.dropout3d)
 
 
-class AlphaDropout(_DropoutNd):
+class AlphaDropout(_Saturating):
     """See `functional.alpha_dropout`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        # As in PyTorch, this layer and the next leave their input as it is, even with `inplace`.
-        return F.alpha_dropout(input, self.p, self.training)
+    _drop = staticmethod(F.alpha_dropout)
 
 
-class FeatureAlphaDropout(_DropoutNd):
+class FeatureAlphaDropout(_Saturating):
     """See `functional.feature_alpha_dropout`."""
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.feature_alpha_dropout(input, self.p, self.training)
+    _drop = staticmethod(F.feature_alpha_dropout)
